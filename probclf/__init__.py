@@ -1,0 +1,17 @@
+"""Fast probabilistic classifiers, built for large sparse document collections."""
+
+# Started in a checkout, Python finds this folder before the installed package, which
+# holds the compiled kernels. Extending the path lets the two work as one.
+__path__ = __import__("pkgutil").extend_path(__path__, __name__)
+
+from probclf._config import show_config
+from probclf._kernels import VERSION as __version__
+from probclf._model_file import load
+from probclf._threads import set_num_threads
+
+__all__ = [
+    "__version__",
+    "load",
+    "set_num_threads",
+    "show_config",
+]

@@ -1,0 +1,45 @@
+"""Raising and warning so that code written for scikit-learn catches it too."""
+
+import functools
+import inspect
+import sys
+import warnings
+from typing import Any, TypeVar
+
+from probclf import exceptions
+
+Problem = TypeVar("Problem", bound=Exception)
+
+
+def not_fitted(estimator: object) -> exceptions.NotFittedError:
+    """Return the error to raise when `estimator` is used before ``fit``."""
+    name = type(estimator).__name__
+    return _shared(
+        exceptions.NotFittedError,
+        f"This {name} instance is not fitted yet: call fit first.",
+    )
+
+
+def warn(message: str, category: type[Warning] = UserWarning) -> None:
+    """Issue a warning that points at the first caller outside this package."""
+    frame, level = inspect.currentframe(), 1
+    while frame and frame.f_globals.get("__name__", "").startswith("probclf."):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(_shared(category, message), stacklevel=level)
+
+
+def _shared(ours: type[Problem], *args: object) -> Problem:
+    """Instantiate `ours`, joined with scikit-learn's namesake if that is loaded."""
+    theirs = getattr(sys.modules.get("sklearn.exceptions"), ours.__name__, None)
+    kind: Any = ours
+    problem: Problem = (_joined(kind, theirs) if theirs else kind)(*args)
+    return problem
+
+
+@functools.cache
+def _joined(ours: type[Exception], theirs: type[Exception]) -> Any:
+    def reduce(self: Exception) -> tuple[Any, ...]:
+        return _shared, (ours, *self.args)
+
+    namespace = {"__module__": ours.__module__, "__reduce__": reduce}
+    return type(ours.__name__, (ours, theirs), namespace)

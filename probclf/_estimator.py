@@ -1,0 +1,170 @@
+"""What every estimator shares: parameters, saving, and scikit-learn's protocol.
+
+scikit-learn is imported only inside the methods that it alone calls.
+"""
+
+import copy
+import inspect
+import reprlib
+from typing import Any, Generic, Self, TypeVar
+
+from probclf import _model_file
+from probclf._errors import not_fitted
+from probclf._state import Storable
+
+Fitted = TypeVar("Fitted")
+
+_ROUTED_METHODS = ("fit", "partial_fit", "score")
+_brief = reprlib.Repr()
+_brief.maxstring = _brief.maxother = 80
+
+
+class Estimator(Storable, Generic[Fitted]):
+    """Base of all estimators.
+
+    The constructor only stores its arguments. All that fitting learns is one value,
+    ``_fitted``, which a call replaces as its last step: one that fails or is interrupted
+    leaves the model as it was. Fitted attributes are properties over that value.
+    """
+
+    _fitted: Fitted | None = None
+    _requests: tuple[tuple[str, str, bool | str | None], ...] = ()
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """Return the constructor's arguments by name.
+
+        Parameters
+        ----------
+        deep : bool, default=True
+            Also give those of nested estimators, as ``outer__inner``.
+        """
+        params = {name: getattr(self, name) for name in _defaults(type(self))}
+        for outer, value in list(params.items()):
+            if deep and hasattr(value, "get_params") and not isinstance(value, type):
+                params |= {f"{outer}__{k}": v for k, v in value.get_params().items()}
+        return params
+
+    def set_params(self, **params: Any) -> Self:
+        """Set the constructor's arguments by name. They apply from the next fit on."""
+        valid = _defaults(type(self))
+        for key in params:
+            if key.partition("__")[0] not in valid:
+                raise ValueError(
+                    f"Invalid parameter {key!r} for estimator {self!r}."
+                    f" Valid parameters are: {list(valid)}."
+                )
+        for key in sorted(params, key=lambda key: "__" in key):
+            outer, _, inner = key.partition("__")
+            if inner:
+                getattr(self, outer).set_params(**{inner: params[key]})
+            else:
+                setattr(self, key, params[key])
+        return self
+
+    def save(self, path: _model_file.StrPath) -> None:
+        """Write the estimator to one file, which `probclf.load` reads.
+
+        A file already at `path` is replaced only once the new one is complete.
+
+        Parameters
+        ----------
+        path : str or path-like
+
+        Examples
+        --------
+        >>> import probclf
+        >>> probclf.MultinomialNB(alpha=0.1).fit([[1], [2]], [0, 1]).save("m.probclf")
+        >>> probclf.load("m.probclf")
+        MultinomialNB(alpha=0.1)
+        """
+        _model_file.save(self, path)
+
+    def __repr__(self) -> str:
+        changed = [
+            f"{name}={_brief.repr(getattr(self, name))}"
+            for name, default in _defaults(type(self)).items()
+            if _brief.repr(getattr(self, name)) != _brief.repr(default)
+        ]
+        return f"{type(self).__name__}({', '.join(changed)})"
+
+    def _require_fitted(self) -> Fitted:
+        if self._fitted is None:
+            raise not_fitted(self)
+        return self._fitted
+
+    def _state(self) -> dict[str, Any]:
+        return {**self.get_params(deep=False), "_fitted": self._fitted}
+
+    @classmethod
+    def _from_state(cls, state: dict[str, Any]) -> Self:
+        fitted = state.pop("_fitted")
+        estimator = cls(**state)
+        if fitted is not None:
+            estimator._restore(fitted)
+        return estimator
+
+    def _restore(self, fitted: Any) -> None:
+        """Check a fitted value that came from a file, and take it."""
+        raise NotImplementedError
+
+    # scikit-learn's protocol
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return self._fitted is not None
+
+    def __sklearn_tags__(self) -> Any:
+        from sklearn.utils import Tags, TargetTags
+
+        return Tags(estimator_type=None, target_tags=TargetTags(required=False))
+
+    def __sklearn_clone__(self) -> Self:
+        from sklearn.base import clone
+
+        twin = type(self)(**clone(self.get_params(deep=False), safe=False))
+        if self._requests:
+            twin._requests = self._requests
+        return twin
+
+    def get_metadata_routing(self) -> Any:
+        """Tell scikit-learn's meta-estimators which metadata to pass to each method."""
+        from sklearn.utils.metadata_routing import MetadataRequest
+
+        routing = MetadataRequest(owner=type(self).__name__)
+        for method in _ROUTED_METHODS:
+            for name in self._metadata_of(method):
+                getattr(routing, method).add_request(param=name, alias=None)
+        for method, name, alias in self._requests:
+            getattr(routing, method).add_request(param=name, alias=alias)
+        return routing
+
+    @property
+    def _metadata_request(self) -> Any:
+        # Before 1.8, scikit-learn's default scorer reads this and nothing else.
+        return self.get_metadata_routing()
+
+    def _metadata_of(self, method: str) -> list[str]:
+        if not hasattr(self, method):
+            return []
+        return list(inspect.signature(getattr(self, method)).parameters)[2:]
+
+    def _request(self, method: str, aliases: dict[str, bool | str | None]) -> Self:
+        """Implement ``set_<method>_request``."""
+        from sklearn import get_config
+
+        if not get_config()["enable_metadata_routing"]:
+            raise RuntimeError(
+                "This method is only available when metadata routing is enabled:"
+                " call sklearn.set_config(enable_metadata_routing=True)."
+            )
+        if unknown := aliases.keys() - self._metadata_of(method):
+            raise TypeError(f"{method} takes no metadata named {sorted(unknown)}")
+        trial = copy.copy(self)
+        trial._requests += tuple((method, *item) for item in aliases.items())
+        trial.get_metadata_routing()  # refuses an invalid alias
+        self._requests = trial._requests
+        return self
+
+
+def _defaults(estimator_type: type) -> dict[str, Any]:
+    parameters = inspect.signature(estimator_type).parameters
+    return {name: parameters[name].default for name in sorted(parameters)}
