@@ -1,0 +1,1 @@
+py.extension_module('text', 'text.pyx', kwargs: kernel_defaults)

@@ -1,0 +1,252 @@
+"""How a vectorizer's parameters turn a document into terms."""
+
+import functools
+import os
+import re
+import sys
+from collections.abc import Callable, Collection
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from probclf._errors import warn
+from probclf._kernels import text as kernels
+from probclf.text import _steps
+from probclf.text._reader import Reader, is_missing, require_text
+from probclf.text._steps import chain
+from probclf.text._tally import is_count
+from probclf.text._vocabulary import terms_of
+
+DEFAULT_PATTERN = r"(?u)\b\w\w+\b"
+
+# The patterns that the compiled tokenizer knows, and whether one character is a token.
+_COMPILED_PATTERNS = {
+    flag + edge + body + edge: body == r"\w+"
+    for flag in ("", "(?u)")
+    for edge in ("", r"\b")
+    for body in (r"\w+", r"\w\w+", r"\w{2,}")
+}
+_ACCENT_STRIPPERS = {"ascii": _steps.drop_non_ascii, "unicode": _steps.drop_combining_marks}
+_CHARACTER_ANALYZERS = {"char": _steps.char_ngrams, "char_wb": _steps.padded_word_ngrams}
+
+_stop_terms = functools.lru_cache(maxsize=8)(terms_of)
+
+
+class Analysis:
+    """The half of a vectorizer that needs no fitting.
+
+    The public methods define the analysis, in Python. `_reader` hands as much of it as
+    it can to the compiled tokenizer, and calls any of them that a subclass overrides.
+    """
+
+    input: str
+    encoding: str
+    decode_error: str
+    strip_accents: str | Callable[[str], str] | None
+    lowercase: bool
+    preprocessor: Callable[[Any], Any] | None
+    tokenizer: Callable[[Any], Any] | None
+    stop_words: str | Collection[str] | None
+    token_pattern: str | None
+    ngram_range: tuple[int, int]
+    analyzer: str | Callable[[Any], Any]
+
+    def decode(self, doc: Any) -> Any:
+        """Return the text of a document, read and decoded as the parameters say.
+
+        Parameters
+        ----------
+        doc : str, bytes, path or file
+        """
+        if self.input == "filename":
+            doc = Path(os.fsdecode(doc)).read_bytes()
+        elif self.input == "file":
+            doc = doc.read()
+        if isinstance(doc, bytes):
+            return doc.decode(self.encoding, self.decode_error)
+        if not isinstance(doc, str) and is_missing(doc):
+            raise ValueError(f"{doc!r} is an invalid document: expected str or bytes")
+        return doc
+
+    def build_preprocessor(self) -> Callable[[Any], Any]:
+        """Return the function that prepares a text for tokenizing."""
+        self._check_analysis()
+        if self.preprocessor is not None:
+            return self.preprocessor
+        steps: list[Callable[[str], str]] = [_steps.lower] if self.lowercase else []
+        if callable(self.strip_accents):
+            steps.append(self.strip_accents)
+        elif self.strip_accents:
+            steps.append(_ACCENT_STRIPPERS[self.strip_accents])
+        return chain(*steps)
+
+    def build_tokenizer(self) -> Callable[[Any], Any]:
+        """Return the function that cuts a text into tokens."""
+        if self.tokenizer is not None:
+            return self.tokenizer
+        if self.token_pattern is None:
+            raise ValueError("token_pattern is None: give a pattern or a tokenizer")
+        pattern = re.compile(self.token_pattern)
+        if pattern.groups > 1:
+            raise ValueError(
+                "More than 1 capturing group in token_pattern: write the others as (?:...)"
+            )
+        return pattern.findall
+
+    def get_stop_words(self) -> frozenset[str] | None:
+        """Return the stop words in force, or None."""
+        self._check_stop_words()
+        if isinstance(self.stop_words, str):
+            return self._english_stop_words()
+        return None if self.stop_words is None else frozenset(self.stop_words)
+
+    def build_analyzer(self) -> Callable[[Any], Any]:
+        """Return the function that gives the terms of a document, in order.
+
+        Examples
+        --------
+        >>> from probclf.text import CountVectorizer
+        >>> CountVectorizer(ngram_range=(1, 2)).build_analyzer()("A fair coin!")
+        ['fair', 'coin', 'fair coin']
+        """
+        self._check_analysis()
+        sizes = range(self.ngram_range[0], int(self.ngram_range[1]) + 1)
+        steps: list[Callable[[Any], Any]]
+        if callable(self.analyzer):
+            steps = [self.analyzer]
+        elif self.analyzer == "word":
+            ngrams = functools.partial(_steps.word_ngrams, sizes, self.get_stop_words())
+            steps = [self.build_preprocessor(), self.build_tokenizer(), ngrams]
+        else:
+            ngrams = functools.partial(_CHARACTER_ANALYZERS[self.analyzer], sizes)
+            steps = [self.build_preprocessor(), ngrams]
+        return chain(self.decode, *steps)
+
+    def _reader(self) -> Reader:
+        self._check_analysis()
+        if self.analyzer != "word" or self._overrides("build_analyzer"):
+            return Reader(chain(self.build_analyzer(), kernels.pack), kernels.Tokenizer())
+
+        stop_words = self.get_stop_words()
+        tokenizer = functools.partial(
+            kernels.Tokenizer,
+            stop_words=_stop_terms(frozenset(stop_words)) if stop_words else None,
+            min_n=min(self.ngram_range[0], sys.maxsize),
+            max_n=min(self.ngram_range[1], sys.maxsize),
+        )
+        single = _COMPILED_PATTERNS.get(self.token_pattern or "")
+        if (
+            single is None
+            or self.tokenizer is not None
+            or self._overrides("build_tokenizer")
+        ):
+            cut = (self.build_preprocessor(), self.build_tokenizer())
+            return Reader(chain(self.decode, *cut, kernels.pack), tokenizer())
+        if (
+            self.preprocessor is not None
+            or self.strip_accents
+            or self._overrides("build_preprocessor")
+        ):
+            prepare = chain(self.decode, self.build_preprocessor(), require_text)
+            return Reader(prepare, tokenizer(single_characters=single))
+        return Reader(
+            chain(self.decode, require_text),
+            tokenizer(single_characters=single, lowercase=self.lowercase),
+            takes_strings=self.input == "content" and not self._overrides("decode"),
+        )
+
+    def _overrides(self, method: str) -> bool:
+        function = getattr(getattr(self, method), "__func__", None)
+        return function is not getattr(Analysis, method)
+
+    def _english_stop_words(self) -> frozenset[str]:
+        try:
+            from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
+        except ImportError:
+            raise ValueError(
+                'stop_words="english" means the list of scikit-learn, which is not'
+                " installed: install it, or pass a list of words"
+            ) from None
+        return frozenset(ENGLISH_STOP_WORDS)
+
+    def _check_analysis(self) -> None:
+        self._check_choice("input", ("content", "filename", "file"))
+        self._check_choice("decode_error", ("strict", "ignore", "replace"))
+        self._check_choice("strip_accents", (None, *_ACCENT_STRIPPERS), or_callable=True)
+        self._check_choice("analyzer", ("word", *_CHARACTER_ANALYZERS), or_callable=True)
+        self._check_choice("preprocessor", (None,), or_callable=True)
+        self._check_choice("tokenizer", (None,), or_callable=True)
+        self._check_flag("lowercase")
+        self._check_stop_words()
+        if not isinstance(self.encoding, str):
+            raise self._invalid("encoding", "the name of a codec")
+        if not (self.token_pattern is None or isinstance(self.token_pattern, str)):
+            raise self._invalid("token_pattern", "a string or None")
+        match self.ngram_range:
+            case (low, high) if is_count(low) and is_count(high) and low <= high:
+                pass
+            case _:
+                raise self._invalid("ngram_range", "(low, high), with 1 <= low <= high")
+
+    def _check_stop_words(self) -> None:
+        words = self.stop_words
+        if isinstance(words, str):
+            valid = words == "english"
+        else:
+            valid = words is None or isinstance(words, list | tuple | set | frozenset)
+        if not valid:
+            raise self._invalid("stop_words", "'english', a list of strings or None")
+
+    def _check_choice(
+        self, name: str, choices: tuple[str | None, ...], *, or_callable: bool = False
+    ) -> None:
+        value = getattr(self, name)
+        if (value is None or isinstance(value, str)) and value in choices:
+            return
+        if not (or_callable and callable(value)):
+            options = [*map(repr, choices), *["a callable"] * or_callable]
+            raise self._invalid(name, " or ".join(options))
+
+    def _check_flag(self, name: str) -> None:
+        if not isinstance(getattr(self, name), (bool, np.bool_)):
+            raise self._invalid(name, "True or False")
+
+    def _invalid(self, name: str, expected: str) -> ValueError:
+        return ValueError(f"{name} must be {expected}; got {getattr(self, name)!r}")
+
+    def _warn_of_idle_parameters(self) -> None:
+        """Say which parameters others leave without effect."""
+        idle = {}
+        if self.tokenizer is not None and self.token_pattern is not None:
+            idle["token_pattern"] = "'tokenizer' is given"
+        if self.analyzer != "word":
+            given = {
+                "stop_words": self.stop_words is not None,
+                "tokenizer": self.tokenizer is not None,
+                "token_pattern": self.token_pattern not in (None, DEFAULT_PATTERN),
+            }
+            idle |= {name: "'analyzer' is not 'word'" for name in given if given[name]}
+        if callable(self.analyzer):
+            given = {
+                "preprocessor": self.preprocessor is not None,
+                "ngram_range": tuple(self.ngram_range) != (1, 1),
+            }
+            idle |= {name: "'analyzer' is callable" for name in given if given[name]}
+        for name, reason in idle.items():
+            warn(f"The parameter {name!r} will not be used since {reason}")
+
+    def _warn_of_missed_stop_words(self) -> None:
+        """Say which stop words the analysis changes, so that they never match."""
+        if self.analyzer != "word" or not (stop_words := self.get_stop_words()):
+            return
+        cut = chain(self.build_preprocessor(), self.build_tokenizer())
+        try:
+            missed = {token for word in stop_words for token in cut(word)} - stop_words
+        except Exception:  # a user's steps may take documents that are not strings
+            return
+        if missed:
+            warn(
+                "Your stop_words may be inconsistent with your preprocessing: in a document"
+                f" they become {sorted(missed)}, which are not on the list"
+            )

@@ -1,0 +1,355 @@
+"""Documents as a matrix of term counts."""
+
+from collections.abc import Callable, Collection, Iterable, Mapping
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any, Literal, Self
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+from scipy import sparse
+
+from probclf._errors import warn
+from probclf._estimator import Estimator
+from probclf._state import Storable
+from probclf.text._analysis import DEFAULT_PATTERN, Analysis
+from probclf.text._counting import Rows, Survey, count_known, to_matrix
+from probclf.text._reader import Reader
+from probclf.text._tally import NO_FREQUENCIES, Limits, Stream, Tally
+from probclf.text._vocabulary import Vocabulary
+
+Origin = Literal["given", "complete", "pruned"]
+
+
+@dataclass(frozen=True)
+class FittedVectorizer(Storable):
+    """What a vectorizer has learned.
+
+    `origin` says whether `terms` was given by the user, is every term seen, or is what
+    the limits left. `english` is the list that ``stop_words="english"`` stood for, kept so
+    that a saved model does without scikit-learn.
+    """
+
+    terms: Vocabulary | Stream
+    origin: Origin
+    english: frozenset[str] | None
+
+    def __post_init__(self) -> None:
+        origins = ["complete"] + ["given", "pruned"] * isinstance(self.terms, Vocabulary)
+        if not (
+            isinstance(self.terms, Vocabulary | Stream)
+            and self.origin in origins
+            and isinstance(self.english, frozenset | None)
+            and all(isinstance(word, str) for word in self.english or ())
+        ):
+            raise ValueError("the state of the vectorizer is inconsistent")
+
+    @property
+    def vocabulary(self) -> Vocabulary:
+        """The terms that have a column."""
+        return self.terms.vocabulary if isinstance(self.terms, Stream) else self.terms
+
+    def tallies(self) -> tuple[Tally, ...]:
+        """Return what `partial_fit` goes on from."""
+        if isinstance(self.terms, Stream):
+            return self.terms.tallies
+        if self.origin == "pruned":
+            raise ValueError(NO_FREQUENCIES)
+        return (Tally(self.terms.terms, None, 0),)
+
+
+class CountVectorizer(Analysis, Estimator[FittedVectorizer]):
+    r"""Turn documents into a sparse matrix of term counts.
+
+    It takes the arguments of scikit-learn's class, and gives the same matrix.
+
+    Parameters
+    ----------
+    input : {"content", "filename", "file"}, default="content"
+        Whether a document is its text (str or bytes), a path, or an open file.
+    encoding : str, default="utf-8"
+        The codec for bytes.
+    decode_error : {"strict", "ignore", "replace"}, default="strict"
+        What to do with bytes that the codec refuses.
+    strip_accents : {"ascii", "unicode"}, callable or None, default=None
+        After NFKD normalisation, "ascii" keeps only ASCII characters and "unicode" removes
+        combining marks.
+    lowercase : bool, default=True
+        Apply `str.lower` first.
+    preprocessor : callable or None, default=None
+        Takes the place of `lowercase` and `strip_accents`.
+    tokenizer : callable or None, default=None
+        Takes the place of `token_pattern`.
+    stop_words : list of str, "english" or None, default=None
+        Tokens to remove before n-grams are formed. "english" is scikit-learn's list, and
+        needs it installed at the time of fitting.
+    token_pattern : str or None, default=r"(?u)\b\w\w+\b"
+        A regular expression whose matches, or whose one group, are the tokens. The default
+        and ``r"(?u)\b\w+\b"`` run compiled.
+    ngram_range : (int, int), default=(1, 1)
+        The least and the most tokens, or characters, in a term.
+    analyzer : {"word", "char", "char_wb"} or callable, default="word"
+        Terms are n-grams of tokens, of characters, or of the characters of each word with
+        a space on either side. A callable gives the terms of a decoded document.
+    max_df, min_df : int or float, default=1.0 and 1
+        Keep the terms found in at most, and at least, so many documents. A float is a
+        share of all documents.
+    max_features : int or None, default=None
+        Of those, keep only the most frequent. Ties go to the smaller term.
+    vocabulary : mapping, iterable or None, default=None
+        The terms to count, with their columns or in column order, in place of learning
+        them. The three limits above then do not apply.
+    binary : bool, default=False
+        Give 1 in place of any count.
+    dtype : dtype, default=numpy.int64
+        The type of the counts. One that it cannot hold is an error.
+
+    Attributes
+    ----------
+    vocabulary_ : dict
+        The column of each term, built on first use.
+    fixed_vocabulary_ : bool
+        Whether the vocabulary was given.
+
+    Examples
+    --------
+    >>> from probclf.text import CountVectorizer
+    >>> vectorizer = CountVectorizer()
+    >>> vectorizer.fit_transform(["Heads, heads, tails.", "Tails or edge?"]).toarray()
+    array([[0, 2, 0, 1],
+           [1, 0, 1, 1]])
+    >>> vectorizer.vocabulary_
+    {'edge': 0, 'heads': 1, 'or': 2, 'tails': 3}
+    """
+
+    def __init__(
+        self,
+        *,
+        input: str = "content",  # noqa: A002
+        encoding: str = "utf-8",
+        decode_error: str = "strict",
+        strip_accents: str | Callable[[str], str] | None = None,
+        lowercase: bool = True,
+        preprocessor: Callable[[Any], Any] | None = None,
+        tokenizer: Callable[[Any], Any] | None = None,
+        stop_words: str | Collection[str] | None = None,
+        token_pattern: str | None = DEFAULT_PATTERN,
+        ngram_range: tuple[int, int] = (1, 1),
+        analyzer: str | Callable[[Any], Any] = "word",
+        max_df: float = 1.0,
+        min_df: float = 1,
+        max_features: int | None = None,
+        vocabulary: Mapping[str, int] | Iterable[str] | None = None,
+        binary: bool = False,
+        dtype: DTypeLike = np.int64,
+    ) -> None:
+        self.input = input
+        self.encoding = encoding
+        self.decode_error = decode_error
+        self.strip_accents = strip_accents
+        self.lowercase = lowercase
+        self.preprocessor = preprocessor
+        self.tokenizer = tokenizer
+        self.stop_words = stop_words
+        self.token_pattern = token_pattern
+        self.ngram_range = ngram_range
+        self.analyzer = analyzer
+        self.max_df = max_df
+        self.min_df = min_df
+        self.max_features = max_features
+        self.vocabulary = vocabulary
+        self.binary = binary
+        self.dtype = dtype
+
+    def fit(self, raw_documents: Iterable[Any], y: Any = None) -> Self:
+        """Learn the vocabulary, in memory that does not grow with the documents' number.
+
+        Parameters
+        ----------
+        raw_documents : iterable
+            It is read once, in batches.
+        y : ignored
+        """
+        self._fitted, _ = self._learn(raw_documents, keep_rows=False)
+        return self
+
+    def fit_transform(self, raw_documents: Iterable[Any], y: Any = None) -> Any:
+        """Learn the vocabulary and count its terms, in one pass.
+
+        Parameters
+        ----------
+        raw_documents : iterable
+        y : ignored
+
+        Returns
+        -------
+        scipy.sparse.csr_matrix of shape (n_documents, n_terms)
+            As in scikit-learn, the indices of a row need not be sorted.
+        """
+        fitted, rows = self._learn(raw_documents, keep_rows=True)
+        matrix = self._matrix(rows, fitted.vocabulary)
+        self._fitted = fitted
+        return matrix
+
+    def partial_fit(self, raw_documents: Iterable[Any], y: Any = None) -> Self:
+        """Add documents. The vocabulary becomes that of one `fit` to all so far.
+
+        Columns are in alphabetical order, so **they move as terms arrive**. To stream into
+        a classifier, finish the vocabulary first, or give a fixed one.
+
+        Parameters
+        ----------
+        raw_documents : iterable
+        y : ignored
+
+        Examples
+        --------
+        >>> from probclf.text import CountVectorizer
+        >>> vectorizer = CountVectorizer(min_df=2)
+        >>> for batch in (["red green"], ["green blue", "blue"]):
+        ...     _ = vectorizer.partial_fit(batch)
+        >>> vectorizer.vocabulary_
+        {'blue': 0, 'green': 1}
+        """
+        before = self._fitted
+        if self.vocabulary is not None:
+            if before is None or before.origin != "given":
+                return self.fit(raw_documents)
+            self._reader().check(raw_documents)
+            return self
+        reader, limits = self._begin_fit(warnings=before is None)
+        stream = Stream(before.tallies() if before else (), limits)
+        batch = Survey(reader, raw_documents, frequencies=True, rows=False).tally
+        self._fitted = self._fitted_with(stream.extended(batch), "complete")
+        return self
+
+    def transform(self, raw_documents: Iterable[Any]) -> Any:
+        """Count the terms of the vocabulary. Many threads may call this at once.
+
+        Parameters
+        ----------
+        raw_documents : iterable
+
+        Returns
+        -------
+        scipy.sparse.csr_matrix of shape (n_documents, n_terms)
+            With sorted indices.
+        """
+        vocabulary = self._vocabulary()
+        rows = count_known(self._reader(), raw_documents, vocabulary)
+        return self._matrix(rows, vocabulary)
+
+    def inverse_transform(self, X: Any) -> list[NDArray[np.str_]]:
+        """Return, for each row, the terms whose entries are not zero.
+
+        Parameters
+        ----------
+        X : array-like or sparse matrix of shape (n_documents, n_terms)
+        """
+        names = np.array(self._vocabulary().names())
+        if not sparse.issparse(X):
+            X = np.asarray(X, dtype=np.float64)
+        if X.ndim != 2 or X.shape[1] != len(names):
+            raise ValueError(f"X must be 2D with {len(names)} columns; got shape {X.shape}")
+        X = sparse.csr_array(X, copy=True)
+        X.check_format()
+        if not np.isfinite(X.data).all():
+            raise ValueError("X holds NaN or infinity, where counts are expected")
+        X.eliminate_zeros()
+        return [names[X.indices[start:stop]] for start, stop in pairwise(X.indptr)]
+
+    def get_feature_names_out(self, input_features: Any = None) -> NDArray[np.object_]:
+        """Return the term of each column.
+
+        Parameters
+        ----------
+        input_features : ignored
+        """
+        return np.array(self._vocabulary().names(), dtype=object)
+
+    @property
+    def vocabulary_(self) -> dict[str, int]:
+        """The column of each term. Assign to it to change it; editing has no effect."""
+        return self._require_fitted().vocabulary.mapping
+
+    @vocabulary_.setter
+    def vocabulary_(self, columns: Mapping[str, int]) -> None:
+        self._fitted = self._fitted_with(Vocabulary.given(columns), "given")
+
+    @property
+    def fixed_vocabulary_(self) -> bool:
+        """Whether the vocabulary was given."""
+        return self._require_fitted().origin == "given"
+
+    def _learn(
+        self, documents: Iterable[Any], *, keep_rows: bool
+    ) -> tuple[FittedVectorizer, list[Rows]]:
+        reader, limits = self._begin_fit()
+        if self.vocabulary is None:
+            prunes = limits.can_drop_terms
+            survey = Survey(reader, documents, frequencies=prunes, rows=keep_rows)
+            vocabulary, rows = survey.finish(limits)
+            return self._fitted_with(vocabulary, "pruned" if prunes else "complete"), rows
+
+        vocabulary = self._given_vocabulary()
+        if self.lowercase and any(map(str.isupper, set("".join(vocabulary.names())))):
+            warn(
+                "Upper case characters found in vocabulary while 'lowercase' is True:"
+                " such terms will never match"
+            )
+        fitted = self._fitted_with(vocabulary, "given")
+        if keep_rows:
+            return fitted, count_known(reader, documents, vocabulary)
+        reader.check(documents)
+        return fitted, []
+
+    def _begin_fit(self, *, warnings: bool = True) -> tuple[Reader, Limits]:
+        """Check every parameter before a document is consumed."""
+        reader = self._reader()
+        self._output_dtype()
+        limits = Limits(self.min_df, self.max_df, self.max_features, bool(self.binary))
+        if warnings:
+            self._warn_of_idle_parameters()
+            self._warn_of_missed_stop_words()
+        return reader, limits
+
+    def _fitted_with(self, terms: Vocabulary | Stream, origin: Origin) -> FittedVectorizer:
+        uses_english = isinstance(self.stop_words, str) and self.analyzer == "word"
+        english = self._english_stop_words() if uses_english else None
+        return FittedVectorizer(terms, origin, english)
+
+    def _english_stop_words(self) -> frozenset[str]:
+        return (self._fitted and self._fitted.english) or super()._english_stop_words()
+
+    def _vocabulary(self) -> Vocabulary:
+        """Return the vocabulary, which needs no fit if it is given."""
+        if self._fitted is None and self.vocabulary is not None:
+            self._fitted = self._fitted_with(self._given_vocabulary(), "given")
+        return self._require_fitted().vocabulary
+
+    def _given_vocabulary(self) -> Vocabulary:
+        terms = self.vocabulary
+        if isinstance(terms, str | bytes) or not isinstance(terms, Iterable):
+            raise self._invalid("vocabulary", "a mapping, an iterable of terms or None")
+        return Vocabulary.given(terms)
+
+    def _output_dtype(self) -> np.dtype[Any]:
+        self._check_flag("binary")
+        dtype = np.dtype(self.dtype)
+        if dtype.kind not in "biufc" or dtype.char == "e":
+            raise self._invalid("dtype", "a numeric type that scipy.sparse supports")
+        return dtype
+
+    def _matrix(self, rows: list[Rows], vocabulary: Vocabulary) -> Any:
+        return to_matrix(rows, len(vocabulary), self._output_dtype(), binary=self.binary)
+
+    def _restore(self, fitted: Any) -> None:
+        if not isinstance(fitted, FittedVectorizer):
+            raise ValueError("it holds no state of a vectorizer")
+        self._fitted = fitted
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.string = True
+        tags.input_tags.two_d_array = False
+        return tags

@@ -1,0 +1,132 @@
+"""The terms that have a column."""
+
+import functools
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from probclf import _threads
+from probclf._kernels import text as kernels
+from probclf._state import Storable
+
+Numbers = NDArray[np.int32]
+
+_TERMS_WORTH_THREADS = 30_000
+
+
+class PickledAsStored(Storable):
+    """Pickles and copies as the plain state of a model file, with no compiled table."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return self._from_state, (self._state(),)
+
+
+class Vocabulary(PickledAsStored):
+    """Terms and their columns. It never changes, so threads and copies may share it.
+
+    The terms keep the numbers under which they were collected: column ``j`` is term
+    ``order[j]``, and term ``i`` has column ``columns[i]``.
+    """
+
+    def __init__(self, terms: kernels.Terms, order: Numbers | None = None) -> None:
+        self.terms = terms
+        self.order = all_numbers(terms) if order is None else order
+        self.columns = invert(self.order, len(terms))
+
+    @classmethod
+    def given(cls, terms: Mapping[str, int] | Iterable[str]) -> Self:
+        """Check and take a user's vocabulary."""
+        if isinstance(terms, Mapping):
+            by_column = {column: term for term, column in terms.items()}
+            if len(by_column) < len(terms):
+                raise ValueError("vocabulary has repeated indices: give each term its own")
+            if gaps := set(range(len(terms))) - by_column.keys():
+                raise ValueError(
+                    f"vocabulary has {len(terms)} terms but doesn't contain index"
+                    f" {min(gaps)}: number them from 0, without gaps"
+                )
+            names = [by_column[column] for column in range(len(terms))]
+        else:
+            names = sorted(terms) if isinstance(terms, set | frozenset) else list(terms)
+        if not names:
+            raise ValueError("empty vocabulary: give some terms, or None to learn them")
+        table = terms_of(names)
+        if len(table) < len(names):
+            ((repeated, _),) = Counter(names).most_common(1)
+            raise ValueError(f"Duplicate term in vocabulary: {repeated!r}")
+        return cls(table)
+
+    def __len__(self) -> int:
+        return len(self.order)
+
+    def names(self) -> list[str]:
+        """Return the term of each column."""
+        return self.terms.strings(self.order)
+
+    @functools.cached_property
+    def mapping(self) -> dict[str, int]:
+        """The column of each term. Building it takes longer than a fit."""
+        return dict(zip(self.names(), range(len(self)), strict=True))
+
+    def _state(self) -> dict[str, Any]:
+        return {"terms": self.terms.packed(self.order)}
+
+    @classmethod
+    def _from_state(cls, state: dict[str, Any]) -> Self:
+        terms = restore_terms(**state)
+        if not terms:
+            raise ValueError("the vocabulary is empty")
+        return cls(terms)
+
+
+def terms_of(strings: Iterable[str]) -> kernels.Terms:
+    """Return the distinct strings as a compiled set."""
+    terms = kernels.Terms()
+    terms.add_packed(kernels.pack(strings))
+    return terms
+
+
+def restore_terms(terms: object) -> kernels.Terms:
+    """Check and unpack stored terms: UTF-8, with the byte 0xFF after each."""
+    if not (isinstance(terms, np.ndarray) and terms.dtype == np.uint8 and terms.ndim == 1):
+        raise ValueError("the terms are not an array of bytes")
+    is_end = terms == kernels.END_OF_TERM
+    if not is_end[-1:].all():
+        raise ValueError("the last term is cut short")
+    try:
+        (terms * ~is_end).tobytes().decode("utf-8", "surrogatepass")
+    except UnicodeDecodeError:
+        raise ValueError("the terms are not UTF-8") from None
+    table = kernels.Terms()
+    if len(table.add_packed(terms)) != len(table):
+        raise ValueError("a term is repeated")
+    return table
+
+
+def all_numbers(terms: kernels.Terms) -> Numbers:
+    """Return 0, 1, ... for each of the terms."""
+    return np.arange(len(terms), dtype=np.int32)
+
+
+def invert(order: Numbers, n_terms: int) -> Numbers:
+    """Return the position of each term in `order`, or -1."""
+    positions = np.full(n_terms, -1, np.int32)
+    positions[order] = np.arange(len(order), dtype=np.int32)
+    return positions
+
+
+def alphabetical(terms: kernels.Terms, wanted: NDArray[np.bool_] | None = None) -> Numbers:
+    """Return the numbers of all terms, or of those wanted, in order of code point."""
+    numbers, ends = kernels.group_by_initial(terms)
+    groups = np.split(numbers, np.unique(ends)[:-1])
+    if wanted is not None:
+        groups = [group[wanted[group]] for group in groups]
+    _threads.run(
+        functools.partial(kernels.sort_terms, terms),
+        groups,
+        parallel=len(terms) > _TERMS_WORTH_THREADS,
+    )
+    return np.concatenate(groups)

@@ -1,0 +1,226 @@
+# From the numbers of a document's terms to its row: each number once, with a count.
+#
+# While the terms grow, each thread owns its set and can keep a note on every term, which
+# finds repeats in one step. A finished vocabulary is shared and calls may be tiny, so
+# there nothing may have the vocabulary's size: the row is sorted, and its runs counted.
+#
+# Rows come back as three arrays: where each row ends, the numbers, and the counts.
+
+cimport cython
+from libc.stdint cimport int32_t, int64_t, uint32_t
+from libc.string cimport memset
+
+import numpy as np
+
+cdef enum:
+    SHORT_ROW = 64  # up to here, comparing all pairs beats a radix sort
+    MAX_DIGIT_BITS = 9
+
+cdef struct Row:
+    int32_t* numbers
+    int32_t* counts
+
+cdef struct Frequency:
+    int64_t documents
+    int64_t occurrences
+
+
+@cython.final
+@cython.internal
+cdef class RowWriter:
+    cdef Buffer ends, numbers, counts
+    cdef Py_ssize_t n_rows, size
+
+    def __cinit__(self):
+        self.ends, self.numbers, self.counts = Buffer(), Buffer(), Buffer()
+
+    cdef inline int begin(self, Py_ssize_t most, Row* row) except -1 nogil:
+        """Point `row` at room for `most` entries, with their counts at zero."""
+        cdef size_t needed = (self.size + most) * sizeof(int32_t)
+        row.numbers = <int32_t*>self.numbers.reserve(needed) + self.size
+        row.counts = <int32_t*>self.counts.reserve(needed) + self.size
+        memset(row.counts, 0, most * sizeof(int32_t))
+        return 0
+
+    cdef inline int end(self, Py_ssize_t size) except -1 nogil:
+        self.size += size
+        self.n_rows += 1
+        self.ends.reserve(self.n_rows * sizeof(int64_t))
+        (<int64_t*>self.ends.data)[self.n_rows - 1] = self.size
+        return 0
+
+    cdef tuple arrays(self):
+        return (
+            self.ends.copy_as(np.int64, self.n_rows),
+            self.numbers.copy_as(np.int32, self.size),
+            self.counts.copy_as(np.int32, self.size),
+        )
+
+
+@cython.final
+cdef class Learner:
+    """Counts documents and collects their terms. One thread may use it at a time."""
+
+    cdef readonly Terms terms
+    cdef bint keeps_frequencies
+    cdef Buffer totals
+    cdef Buffer latest  # each term's last entry, counting from 1 through all the rows
+    cdef int64_t n_entries
+
+    def __cinit__(self, bint keeps_frequencies):
+        self.terms, self.totals, self.latest = Terms(), Buffer(), Buffer()
+        self.keeps_frequencies = keeps_frequencies
+
+    def count(self, Tokenizer tokenizer, list documents):
+        """Return the documents' rows, each in order of first occurrence."""
+        cdef Batch batch = Batch(tokenizer, documents)
+        cdef RowWriter rows = RowWriter()
+        cdef Row row
+        cdef Py_ssize_t i, size
+        with nogil:
+            for i in range(batch.count):
+                size = batch.read(i, self.terms, True)
+                rows.begin(size, &row)
+                size = self.collapse(<int32_t*>batch.numbers.data, size, row)
+                rows.end(size)
+                if self.keeps_frequencies:
+                    self.add_frequencies(row, size)
+        return rows.arrays()
+
+    def frequencies(self):
+        """Return each term's documents and occurrences, or None if they are not kept."""
+        if not self.keeps_frequencies:
+            return None
+        self.totals.reserve_zeros(self.terms.count * sizeof(Frequency))
+        return self.totals.copy_as(np.int64, 2 * self.terms.count).reshape(-1, 2)
+
+    cdef Py_ssize_t collapse(
+        self, const int32_t* numbers, Py_ssize_t count, Row row
+    ) except -1 nogil:
+        cdef int64_t* latest = <int64_t*>self.latest.reserve_zeros(
+            self.terms.count * sizeof(int64_t)
+        )
+        cdef int64_t place, first = self.n_entries + 1
+        cdef Py_ssize_t i, size = 0
+        cdef int32_t number
+        for i in range(count):
+            number = numbers[i]
+            # An entry from before this row wraps round to a huge place: no branch needed.
+            place = min(<size_t>(latest[number] - first), <size_t>size)
+            size += latest[number] < first
+            latest[number] = first + place
+            row.numbers[place] = number
+            row.counts[place] += 1
+        self.n_entries += size
+        return size
+
+    cdef int add_frequencies(self, Row row, Py_ssize_t size) except -1 nogil:
+        cdef Frequency* totals = <Frequency*>self.totals.reserve_zeros(
+            self.terms.count * sizeof(Frequency)
+        )
+        cdef Py_ssize_t i
+        for i in range(size):
+            totals[row.numbers[i]].documents += 1
+            totals[row.numbers[i]].occurrences += row.counts[i]
+        return 0
+
+
+def count_known(
+    Tokenizer tokenizer, list documents, Terms terms not None, const int32_t[::1] columns
+):
+    """Return the documents' rows, sorted by column. Term i has column ``columns[i]``."""
+    if columns.shape[0] != terms.count:
+        raise ValueError(f"expected {terms.count} columns; got {columns.shape[0]}")
+    cdef Batch batch = Batch(tokenizer, documents)
+    cdef RowWriter rows = RowWriter()
+    cdef Row row
+    cdef int32_t* numbers
+    cdef Py_ssize_t i, j, size, known
+    with nogil:
+        for i in range(batch.count):
+            size = batch.read(i, terms, False)
+            numbers = <int32_t*>batch.numbers.data
+            known = 0
+            for j in range(size):
+                numbers[known] = numbers[j]
+                known += numbers[j] != ABSENT
+            for j in range(known):
+                numbers[j] = columns[numbers[j]]
+            rows.begin(known, &row)
+            if known <= SHORT_ROW:
+                rows.end(count_by_rank(numbers, known, row))
+            else:
+                numbers = radix_sort(numbers, row.numbers, known, terms.count)
+                rows.end(count_runs(numbers, known, row))
+    return rows.arrays()
+
+
+def renumber(int64_t[::1] ends, int32_t[::1] numbers, int32_t[::1] counts, columns):
+    """Replace numbers by columns, in place, and drop the entries whose column is -1.
+
+    Return how many entries remain.
+    """
+    cdef const int32_t[::1] column_of = columns
+    cdef Py_ssize_t row, i, start = 0, kept = 0
+    cdef int32_t column
+    with nogil:
+        for row in range(ends.shape[0]):
+            for i in range(start, ends[row]):
+                column = column_of[numbers[i]]
+                numbers[kept], counts[kept] = column, counts[i]
+                kept += column != ABSENT
+            start = ends[row]
+            ends[row] = kept
+    return kept
+
+
+cdef Py_ssize_t count_by_rank(const int32_t* values, int count, Row row) noexcept nogil:
+    """Send each value to its rank, where equal values meet, and close the gaps."""
+    cdef int i, j, rank, size = 0
+    for i in range(count):
+        rank = 0
+        for j in range(count):
+            rank += values[j] < values[i]
+        row.numbers[rank] = values[i]
+        row.counts[rank] += 1
+    for i in range(count):
+        row.numbers[size], row.counts[size] = row.numbers[i], row.counts[i]
+        size += row.counts[i] != 0
+    return size
+
+
+cdef int32_t* radix_sort(
+    int32_t* values, int32_t* spare, Py_ssize_t count, Py_ssize_t bound
+) noexcept nogil:
+    """Sort values below `bound`, and return whichever of the two arrays holds them."""
+    cdef int bits = 64 - leading_zeros(bound)
+    cdef int n_digits = (bits + MAX_DIGIT_BITS - 1) // MAX_DIGIT_BITS
+    cdef int width = (bits + n_digits - 1) // n_digits
+    cdef uint32_t digit, mask = (1 << width) - 1
+    cdef Py_ssize_t places[1 << MAX_DIGIT_BITS]
+    cdef Py_ssize_t i
+    cdef int shift = 0
+    while shift < bits:
+        memset(places, 0, sizeof(Py_ssize_t) << width)
+        for i in range(count):
+            places[values[i] >> shift & mask] += 1
+        sizes_to_starts(places, mask + 1)
+        for i in range(count):
+            digit = values[i] >> shift & mask
+            spare[places[digit]] = values[i]
+            places[digit] += 1
+        values, spare = spare, values
+        shift += width
+    return values
+
+
+cdef Py_ssize_t count_runs(const int32_t* values, Py_ssize_t count, Row row) noexcept nogil:
+    """Collapse sorted values, which may lie in the row itself."""
+    cdef Py_ssize_t i, last = -1
+    cdef int32_t value, previous = ABSENT, run = 0
+    for i in range(count):
+        value = values[i]
+        last += value != previous
+        run = (run & -<int32_t>(value == previous)) + 1
+        row.numbers[last], row.counts[last], previous = value, run, value
+    return last + 1

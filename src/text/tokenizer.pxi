@@ -1,0 +1,215 @@
+# Cutting a document into terms.
+#
+# The text is copied once, as lower-case UTF-8, with a bit for each byte that belongs to a
+# word; tokens begin and end where the bits change. For n-grams the tokens are then laid
+# out with single spaces, which makes every n-gram one span of text.
+
+cimport cython
+from cpython.unicode cimport PyUnicode_DATA, PyUnicode_GET_LENGTH, PyUnicode_KIND
+from libc.stdint cimport INT32_MAX, int32_t, uint8_t, uint16_t, uint32_t, uint64_t
+from libc.string cimport memchr, memcpy
+
+from loops cimport import_loops
+
+
+cdef extern from * nogil:
+    int trailing_zeros "__builtin_ctzll" (uint64_t value)
+
+cdef extern from "simd/loops.h":
+    ctypedef struct WordLoops "Loops":
+        void (*scan_ascii)(const uint8_t*, size_t, int, uint8_t*, uint64_t*) noexcept nogil
+
+cdef const WordLoops* loops = <const WordLoops*>import_loops()
+
+# The last three are CPython's kinds of string: its bytes per character.
+cdef enum Form:
+    PACKED = -1
+    ASCII = 0
+    UCS1 = 1
+    UCS2 = 2
+    UCS4 = 4
+
+cdef struct Document:
+    const void* data
+    Py_ssize_t length
+    Form form
+
+
+@cython.final
+cdef class Tokenizer:
+    """The rules that turn a document into terms. Threads may share one.
+
+    A document is a string, whose tokens are its runs of word characters, or else bytes,
+    which are its tokens already cut and packed. `lowercase` and `single_characters` (that
+    one character makes a token) apply to strings alone.
+    """
+
+    cdef bint lowercase, single_characters
+    cdef Terms stop_words
+    cdef Py_ssize_t min_n, max_n
+
+    def __cinit__(
+        self,
+        *,
+        bint lowercase=False,
+        bint single_characters=False,
+        Terms stop_words=None,
+        Py_ssize_t min_n=1,
+        Py_ssize_t max_n=1,
+    ):
+        if not 1 <= min_n <= max_n:
+            raise ValueError(f"expected 1 <= min_n <= max_n; got {min_n} and {max_n}")
+        self.lowercase, self.single_characters = lowercase, single_characters
+        self.stop_words, self.min_n, self.max_n = stop_words, min_n, max_n
+
+
+@cython.final
+@cython.internal
+cdef class Batch:
+    """Documents that can be read without the GIL, and one thread's room to do it."""
+
+    cdef Tokenizer rules
+    cdef list owners  # keeps the documents alive, whatever becomes of the caller's list
+    cdef Buffer documents, text, word_bits, joined, spans, numbers
+    cdef Py_ssize_t count
+    cdef Phrases tokens  # of the document last read
+
+    def __cinit__(self, Tokenizer rules not None, list documents not None):
+        self.rules, self.owners, self.count = rules, documents.copy(), len(documents)
+        self.documents, self.text, self.word_bits = Buffer(), Buffer(), Buffer()
+        self.joined, self.spans, self.numbers = Buffer(), Buffer(), Buffer()
+        cdef Document* views = <Document*>self.documents.reserve(
+            self.count * sizeof(Document)
+        )
+        cdef Py_ssize_t i
+        for i in range(self.count):
+            views[i] = self.view(i)
+
+    cdef Document view(self, Py_ssize_t i) except *:
+        document = self.owners[i]
+        if type(document) is bytes:
+            return Document(<const char*>document, len(<bytes>document), PACKED)
+        if not isinstance(document, str):
+            raise TypeError(f"expected a string or packed tokens; got {type(document)}")
+        cdef Form form = ASCII
+        if not PyUnicode_IS_ASCII(document):
+            prepare_spellings(self.rules.lowercase)
+            if self.rules.lowercase and needs_full_lowering(<str>document):
+                document = self.owners[i] = str.lower(<str>document)
+            form = <Form>PyUnicode_KIND(document)
+        return Document(PyUnicode_DATA(document), PyUnicode_GET_LENGTH(document), form)
+
+    cdef Py_ssize_t read(self, Py_ssize_t i, Terms terms, bint add) except -1 nogil:
+        """Put the number of each term of document i in `numbers`, and return how many."""
+        cdef Document document = (<Document*>self.documents.data)[i]
+        if document.form == PACKED:
+            self.unpack(document)
+        else:
+            self.find_words(self.mark_words(document))
+        if self.rules.stop_words is not None:
+            self.drop_stop_words()
+        if self.rules.max_n > 1:
+            self.join()
+
+        cdef Phrases ngrams = self.tokens
+        cdef Py_ssize_t n, total = 0
+        for n in range(self.rules.min_n, min(self.rules.max_n, self.tokens.count) + 1):
+            ngrams.last, ngrams.count = ngrams.first + n - 1, self.tokens.count - n + 1
+            if total + ngrams.count > INT32_MAX:
+                raise ValueError("a document holds fewer than 2**31 terms: split it")
+            self.numbers.reserve((total + ngrams.count) * sizeof(int32_t))
+            terms.look_up(ngrams, add, <int32_t*>self.numbers.data + total)
+            total += ngrams.count
+        return total
+
+    cdef int unpack(self, Document document) except -1 nogil:
+        cdef uint8_t* text = <uint8_t*>self.text.reserve(document.length)
+        cdef Span* spans = <Span*>self.spans.reserve(0)
+        cdef uint8_t* end
+        cdef Py_ssize_t start = 0, count = 0
+        memcpy(text, document.data, document.length)
+        while True:
+            end = <uint8_t*>memchr(text + start, END, document.length - start)
+            if end == NULL:
+                break
+            spans = <Span*>self.spans.reserve((count + 1) * sizeof(Span))
+            spans[count] = Span(start, end - text)
+            start, count = end - text + 1, count + 1
+        self.tokens = Phrases(text, spans, spans, count)
+        return 0
+
+    cdef Py_ssize_t mark_words(self, Document document) except -1 nogil:
+        """Fill `text` and `word_bits`, and return the number of 64-byte blocks."""
+        cdef bint lowercase = self.rules.lowercase
+        cdef const void* source = document.data
+        cdef Py_ssize_t size = document.length
+        cdef uint8_t* text = <uint8_t*>self.text.reserve(
+            (size if document.form == ASCII else 4 * size) + 64
+        )
+        if document.form != ASCII:
+            if document.form == UCS1:
+                size = spell_words(<const uint8_t*>source, size, lowercase, text)
+            elif document.form == UCS2:
+                size = spell_words(<const uint16_t*>source, size, lowercase, text)
+            else:
+                size = spell_words(<const uint32_t*>source, size, lowercase, text)
+            source = text
+        cdef Py_ssize_t n_blocks = size // 64 + 1
+        cdef uint64_t* word_bits = <uint64_t*>self.word_bits.reserve(8 * n_blocks)
+        loops.scan_ascii(<const uint8_t*>source, size, lowercase, text, word_bits)
+        return n_blocks
+
+    cdef int find_words(self, Py_ssize_t n_blocks) except -1 nogil:
+        cdef const uint64_t* word_bits = <uint64_t*>self.word_bits.data
+        cdef Py_ssize_t* bounds
+        cdef Py_ssize_t block, n_bounds = 0
+        cdef uint64_t changes, carry = 0
+        for block in range(n_blocks):
+            bounds = <Py_ssize_t*>self.spans.reserve((n_bounds + 64) * sizeof(Py_ssize_t))
+            changes = word_bits[block] ^ (word_bits[block] << 1 | carry)
+            carry = word_bits[block] >> 63
+            while changes:
+                bounds[n_bounds] = 64 * block + trailing_zeros(changes)
+                n_bounds += 1
+                changes &= changes - 1
+
+        # Starts and stops alternate, so the bounds are spans as they lie.
+        cdef Span* spans = <Span*>self.spans.data
+        cdef const uint8_t* text = self.text.data
+        cdef Py_ssize_t i, count = n_bounds // 2
+        cdef Span span
+        if not self.rules.single_characters:
+            count = 0
+            for i in range(n_bounds // 2):
+                span = spans[count] = spans[i]
+                count += span.stop - span.start > character_size(text[span.start])
+        self.tokens = Phrases(text, spans, spans, count)
+        return 0
+
+    cdef int drop_stop_words(self) except -1 nogil:
+        cdef Span* spans = <Span*>self.spans.data
+        cdef Py_ssize_t i, kept = 0, count = self.tokens.count
+        cdef int32_t* numbers = <int32_t*>self.numbers.reserve(count * sizeof(int32_t))
+        self.rules.stop_words.look_up(self.tokens, False, numbers)
+        for i in range(count):
+            spans[kept] = spans[i]
+            kept += numbers[i] == ABSENT
+        self.tokens.count = kept
+        return 0
+
+    cdef int join(self) except -1 nogil:
+        """Lay the tokens out with one space after each."""
+        cdef Span* spans = <Span*>self.spans.data
+        cdef const uint8_t* text = self.tokens.text
+        cdef Py_ssize_t i, size, used = 0, count = self.tokens.count
+        if count == 0:
+            return 0
+        cdef uint8_t* joined = <uint8_t*>self.joined.reserve(spans[count - 1].stop + 1)
+        for i in range(count):
+            size = spans[i].stop - spans[i].start
+            copy_padded(joined + used, text + spans[i].start, size)
+            joined[used + size] = c" "
+            spans[i] = Span(used, used + size)
+            used += size + 1
+        self.tokens.text = joined
+        return 0
