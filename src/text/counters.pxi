@@ -7,7 +7,7 @@
 # Rows come back as three arrays: where each row ends, the numbers, and the counts.
 
 cimport cython
-from libc.stdint cimport int32_t, int64_t, uint32_t
+from libc.stdint cimport int32_t, int64_t
 from libc.string cimport memset
 
 import numpy as np
@@ -95,22 +95,27 @@ cdef class Learner:
         return self.totals.copy_as(np.int64, 2 * self.terms.count).reshape(-1, 2)
 
     cdef Py_ssize_t collapse(
-        self, const int32_t* numbers, Py_ssize_t count, Row row
+        self, int32_t* numbers, Py_ssize_t count, Row row
     ) except -1 nogil:
+        """Fill a row and return its size. Each number gives way to its place in it."""
         cdef int64_t* latest = <int64_t*>self.latest.reserve_zeros(
             self.terms.count * sizeof(int64_t)
         )
-        cdef int64_t place, first = self.n_entries + 1
+        cdef int64_t entry, place, first = self.n_entries + 1
         cdef Py_ssize_t i, size = 0
         cdef int32_t number
         for i in range(count):
+            prefetch(latest + numbers[min(i + 16, count - 1)])
             number = numbers[i]
             # An entry from before this row wraps round to a huge place: no branch needed.
-            place = min(<size_t>(latest[number] - first), <size_t>size)
-            size += latest[number] < first
+            entry = latest[number] - first
+            place = min(<size_t>entry, <size_t>size)
+            row.numbers[size] = number
+            size += entry < 0
             latest[number] = first + place
-            row.numbers[place] = number
-            row.counts[place] += 1
+            numbers[i] = place
+        for i in range(count):
+            row.counts[numbers[i]] += 1
         self.n_entries += size
         return size
 
@@ -135,6 +140,7 @@ def count_known(
     cdef RowWriter rows = RowWriter()
     cdef Row row
     cdef int32_t* numbers
+    cdef int32_t number
     cdef Py_ssize_t i, j, size, known
     with nogil:
         for i in range(batch.count):
@@ -142,15 +148,15 @@ def count_known(
             numbers = <int32_t*>batch.numbers.data
             known = 0
             for j in range(size):
-                numbers[known] = numbers[j]
-                known += numbers[j] != ABSENT
+                numbers[known] = number = numbers[j]
+                known += number != ABSENT
             for j in range(known):
                 numbers[j] = columns[numbers[j]]
             rows.begin(known, &row)
             if known <= SHORT_ROW:
                 rows.end(count_by_rank(numbers, known, row))
             else:
-                numbers = radix_sort(numbers, row.numbers, known, terms.count)
+                numbers = radix_sort(numbers, known, terms.count, row)
                 rows.end(count_runs(numbers, known, row))
     return rows.arrays()
 
@@ -190,25 +196,28 @@ cdef Py_ssize_t count_by_rank(const int32_t* values, int count, Row row) noexcep
 
 
 cdef int32_t* radix_sort(
-    int32_t* values, int32_t* spare, Py_ssize_t count, Py_ssize_t bound
+    int32_t* values, Py_ssize_t count, Py_ssize_t bound, Row scratch
 ) noexcept nogil:
-    """Sort values below `bound`, and return whichever of the two arrays holds them."""
+    """Sort values below `bound`, and return where they lie: in place or in `scratch`."""
     cdef int bits = 64 - leading_zeros(bound)
     cdef int n_digits = (bits + MAX_DIGIT_BITS - 1) // MAX_DIGIT_BITS
-    cdef int width = (bits + n_digits - 1) // n_digits
-    cdef uint32_t digit, mask = (1 << width) - 1
-    cdef Py_ssize_t places[1 << MAX_DIGIT_BITS]
+    cdef int shift = 0, width = (bits + n_digits - 1) // n_digits
+    cdef int32_t digit, n_buckets
+    cdef int32_t places[1 << MAX_DIGIT_BITS]
+    cdef int32_t* spare = scratch.numbers
+    cdef int32_t* ranks = scratch.counts
     cdef Py_ssize_t i
-    cdef int shift = 0
     while shift < bits:
-        memset(places, 0, sizeof(Py_ssize_t) << width)
+        n_buckets = 1 << min(width, bits - shift)
+        memset(places, 0, n_buckets * sizeof(int32_t))
+        # With ranks noted here, no move below has to wait for the one before it.
         for i in range(count):
-            places[values[i] >> shift & mask] += 1
-        sizes_to_starts(places, mask + 1)
+            digit = values[i] >> shift & (n_buckets - 1)
+            ranks[i] = places[digit]
+            places[digit] = ranks[i] + 1
+        sizes_to_starts(places, n_buckets)
         for i in range(count):
-            digit = values[i] >> shift & mask
-            spare[places[digit]] = values[i]
-            places[digit] += 1
+            spare[places[values[i] >> shift & (n_buckets - 1)] + ranks[i]] = values[i]
         values, spare = spare, values
         shift += width
     return values

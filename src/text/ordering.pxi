@@ -22,6 +22,7 @@ cdef uint64_t ONE_IN_EACH_BYTE = 0x0101010101010101
 cdef struct Entry:
     uint64_t prefix
     int32_t number
+    int32_t rank  # among the entries with the same byte, during a split
 
 # Entries still to be sorted, whose prefixes were read at `depth`.
 cdef struct Group:
@@ -35,9 +36,9 @@ def group_by_initial(Terms terms not None):
 
     Sorting each group with `sort_terms`, on any thread, sorts the whole.
     """
-    result, sizes = np.empty(terms.count, np.int32), np.zeros(256, np.intp)
+    result, sizes = np.empty(terms.count, np.int32), np.zeros(256, np.int32)
     cdef int32_t[::1] numbers = result
-    cdef Py_ssize_t[::1] places = sizes
+    cdef int32_t[::1] places = sizes
     cdef Py_ssize_t i
     cdef uint8_t initial
     with nogil:
@@ -88,10 +89,11 @@ def sort_terms(Terms terms not None, int32_t[::1] numbers):
 
 cdef inline void read_prefixes(Terms terms, Group group) noexcept nogil:
     cdef Entry* entry
+    # Two short loops keep more cache misses in flight than one with dependent loads.
     for entry in group.entries[:group.count]:
-        entry.prefix = swap_bytes(
-            load64(terms.term(entry.number) + group.depth) + ONE_IN_EACH_BYTE
-        )
+        entry.prefix = <size_t>(terms.term(entry.number) + group.depth)
+    for entry in group.entries[:group.count]:
+        entry.prefix = swap_bytes(load64(<uint8_t*><size_t>entry.prefix) + ONE_IN_EACH_BYTE)
 
 
 cdef inline Group* push(Group* top, Group group) noexcept nogil:
@@ -99,31 +101,32 @@ cdef inline Group* push(Group* top, Group group) noexcept nogil:
     return top + (group.count > 1)
 
 
-cdef inline void sizes_to_starts(Py_ssize_t* places, Py_ssize_t count) noexcept nogil:
-    cdef Py_ssize_t i, total = 0
+cdef inline void sizes_to_starts(int32_t* places, int count) noexcept nogil:
+    cdef int32_t i, total = 0
     for i in range(count):
         places[i], total = total, total + places[i]
 
 
 cdef Group* split_by_byte(Group group, int shift, Entry* spare, Group* top) noexcept nogil:
     """Sort a group by one byte of its prefixes, and push the ties."""
-    cdef Py_ssize_t places[256]
-    cdef Py_ssize_t i, start = 0
+    cdef int32_t places[257]
+    cdef Py_ssize_t i
     cdef uint8_t byte, lowest = 255, highest = 0
     memset(places, 0, sizeof(places))
     for i in range(group.count):
         spare[i] = group.entries[i]
         byte = spare[i].prefix >> shift
+        spare[i].rank = places[byte]
         places[byte] += 1
         lowest, highest = min(lowest, byte), max(highest, byte)
-    sizes_to_starts(places + lowest, highest - lowest + 1)
+    sizes_to_starts(places + lowest, highest - lowest + 2)
     for i in range(group.count):
         byte = spare[i].prefix >> shift
-        group.entries[places[byte]] = spare[i]
-        places[byte] += 1
+        group.entries[places[byte] + spare[i].rank] = spare[i]
     for i in range(lowest, highest + 1):
-        top = push(top, Group(group.entries + start, places[i] - start, group.depth))
-        start = places[i]
+        top = push(
+            top, Group(group.entries + places[i], places[i + 1] - places[i], group.depth)
+        )
     return top
 
 
@@ -137,6 +140,9 @@ cdef Group* split_by_prefix(Group group, Entry* spare, Group* top) noexcept nogi
         rank = 0
         for j in range(group.count):
             rank += spare[j].prefix < spare[i].prefix
+        spare[i].rank = rank
+    for i in range(group.count):
+        rank = spare[i].rank
         group.entries[rank + ties[rank]] = spare[i]
         ties[rank] += 1
     for i in range(group.count):

@@ -185,7 +185,7 @@ cdef class Terms:
             key = key_of(block.text + start, block.last[i].stop - start)
             slot = slots + (mix(key.head, key.tail) >> shift)
             prefetch(slot)
-            prefetch(&slot[1].number)  # a slot, or the next, may be on the following line
+            prefetch(&slot.number)  # a slot may span two cache lines
             keys[i], homes[i] = key, slot
 
         for i in range(block.count):

@@ -106,6 +106,8 @@ cdef class Batch:
             self.unpack(document)
         else:
             self.find_words(self.mark_words(document))
+            if document.form != ASCII and not self.rules.single_characters:
+                self.drop_single_characters()
         if self.rules.stop_words is not None:
             self.drop_stop_words()
         if self.rules.max_n > 1:
@@ -157,6 +159,8 @@ cdef class Batch:
         cdef Py_ssize_t n_blocks = size // 64 + 1
         cdef uint64_t* word_bits = <uint64_t*>self.word_bits.reserve(8 * n_blocks)
         loops.scan_ascii(<const uint8_t*>source, size, lowercase, text, word_bits)
+        if not self.rules.single_characters:
+            clear_lone_bits(word_bits, n_blocks)
         return n_blocks
 
     cdef int find_words(self, Py_ssize_t n_blocks) except -1 nogil:
@@ -175,16 +179,20 @@ cdef class Batch:
 
         # Starts and stops alternate, so the bounds are spans as they lie.
         cdef Span* spans = <Span*>self.spans.data
-        cdef const uint8_t* text = self.text.data
-        cdef Py_ssize_t i, count = n_bounds // 2
-        cdef Span span
-        if not self.rules.single_characters:
-            count = 0
-            for i in range(n_bounds // 2):
-                span = spans[count] = spans[i]
-                count += span.stop - span.start > character_size(text[span.start])
-        self.tokens = Phrases(text, spans, spans, count)
+        self.tokens = Phrases(self.text.data, spans, spans, n_bounds // 2)
         return 0
+
+    cdef void drop_single_characters(self) noexcept nogil:
+        """Drop those of several bytes, which `clear_lone_bits` does not see."""
+        cdef Span* spans = <Span*>self.spans.data
+        cdef const uint8_t* text = self.tokens.text
+        cdef Py_ssize_t i, kept = 0
+        cdef Span span
+        for i in range(self.tokens.count):
+            span = spans[i]
+            spans[kept] = span
+            kept += span.stop - span.start > character_size(text[span.start])
+        self.tokens.count = kept
 
     cdef int drop_stop_words(self) except -1 nogil:
         cdef Span* spans = <Span*>self.spans.data
@@ -213,3 +221,13 @@ cdef class Batch:
             used += size + 1
         self.tokens.text = joined
         return 0
+
+
+cdef inline void clear_lone_bits(uint64_t* blocks, Py_ssize_t count) noexcept nogil:
+    cdef uint64_t bits, previous = 0
+    cdef Py_ssize_t i
+    blocks[count] = 0
+    for i in range(count):
+        bits = blocks[i]
+        blocks[i] &= bits << 1 | previous >> 63 | bits >> 1 | blocks[i + 1] << 63
+        previous = bits
