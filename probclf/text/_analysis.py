@@ -16,7 +16,7 @@ from probclf.text import _steps
 from probclf.text._reader import Reader, is_missing, require_text
 from probclf.text._steps import chain
 from probclf.text._tally import is_count
-from probclf.text._vocabulary import terms_of
+from probclf.text._vocabulary import require_strings, terms_of
 
 DEFAULT_PATTERN = r"(?u)\b\w\w+\b"
 
@@ -29,8 +29,6 @@ _COMPILED_PATTERNS = {
 }
 _ACCENT_STRIPPERS = {"ascii": _steps.drop_non_ascii, "unicode": _steps.drop_combining_marks}
 _CHARACTER_ANALYZERS = {"char": _steps.char_ngrams, "char_wb": _steps.padded_word_ngrams}
-
-_stop_terms = functools.lru_cache(maxsize=8)(terms_of)
 
 
 class Analysis:
@@ -250,3 +248,9 @@ class Analysis:
                 "Your stop_words may be inconsistent with your preprocessing: in a document"
                 f" they become {sorted(missed)}, which are not on the list"
             )
+
+
+@functools.lru_cache(maxsize=8)
+def _stop_terms(words: frozenset[str]) -> kernels.Terms:
+    require_strings("stop_words", words)
+    return terms_of(words)

@@ -53,6 +53,8 @@ class FittedVectorizer(Storable):
         """Return what `partial_fit` goes on from."""
         if isinstance(self.terms, Stream):
             return self.terms.tallies
+        if self.origin == "given":
+            raise ValueError("partial_fit cannot add to a given vocabulary: call fit")
         if self.origin == "pruned":
             raise ValueError(NO_FREQUENCIES)
         return (Tally(self.terms.terms, None, 0),)

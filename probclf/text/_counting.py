@@ -122,6 +122,6 @@ def to_matrix(
 
 def _csr_type() -> Any:
     """Follow scikit-learn's choice between SciPy's two interfaces, if it is loaded."""
-    get_config = getattr(sys.modules.get("sklearn"), "get_config", dict)
+    get_config: Any = getattr(sys.modules.get("sklearn"), "get_config", dict)
     wants_array = get_config().get("sparse_interface") == "sparray"
     return sparse.csr_array if wants_array else sparse.csr_matrix

@@ -43,7 +43,7 @@ class Tally(PickledAsStored):
 
     @classmethod
     def _from_state(cls, state: dict[str, Any]) -> Self:
-        tally = cls(**state | {"terms": restore_terms(state["terms"])})
+        tally = cls(restore_terms(state.pop("terms")), **state)
         if not (isinstance(tally.n_documents, int) and tally.n_documents >= 0):
             raise ValueError("the number of documents is invalid")
         if (table := tally.frequencies) is not None and not (

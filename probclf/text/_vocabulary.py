@@ -53,6 +53,7 @@ class Vocabulary(PickledAsStored):
             names = sorted(terms) if isinstance(terms, set | frozenset) else list(terms)
         if not names:
             raise ValueError("empty vocabulary: give some terms, or None to learn them")
+        require_strings("vocabulary", names)
         table = terms_of(names)
         if len(table) < len(names):
             ((repeated, _),) = Counter(names).most_common(1)
@@ -80,6 +81,13 @@ class Vocabulary(PickledAsStored):
         if not terms:
             raise ValueError("the vocabulary is empty")
         return cls(terms)
+
+
+def require_strings(name: str, terms: Iterable[object]) -> None:
+    """Refuse a parameter that lists anything but strings."""
+    for term in terms:
+        if not isinstance(term, str):
+            raise TypeError(f"{name} must hold strings; got {term!r}")
 
 
 def terms_of(strings: Iterable[str]) -> kernels.Terms:

@@ -1,0 +1,25 @@
+import numpy as np
+import pytest
+
+from probclf.text import _reader
+
+
+@pytest.fixture(scope="session")
+def documents():
+    """Zipfian text in several scripts, in documents from empty to long."""
+    rng = np.random.default_rng(0)
+    alphabets = ["abcdefgHIJ_1", "abcdefgHIJ_1", "aéÉßñ", "жЖзΣσİ", "語言\U00010400"]
+    words = [
+        "".join(rng.choice(list(alphabets[i % 5]), rng.integers(1, 20)))
+        for i in range(1500)
+    ]
+    return [
+        " ".join(words[rank % len(words)] for rank in rng.zipf(1.2, length))
+        for length in rng.geometric(1 / 50, 150) - 1
+    ]
+
+
+@pytest.fixture
+def small_batches(monkeypatch):
+    """Cut even a small corpus into many batches."""
+    monkeypatch.setattr(_reader, "_BATCH_SIZE", 500)
