@@ -4,12 +4,18 @@
 # holds the compiled kernels. Extending the path lets the two work as one.
 __path__ = __import__("pkgutil").extend_path(__path__, __name__)
 
+from probclf._classifier.additive import Explanation
 from probclf._config import show_config
 from probclf._kernels import VERSION as __version__
 from probclf._model_file import load
 from probclf._threads import set_num_threads
+from probclf.naive_bayes import BernoulliNB, ComplementNB, MultinomialNB
 
 __all__ = [
+    "BernoulliNB",
+    "ComplementNB",
+    "Explanation",
+    "MultinomialNB",
     "__version__",
     "load",
     "set_num_threads",

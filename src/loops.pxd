@@ -1,13 +1,80 @@
-# The vector loops of simd/loops.h, as the kernels see them.
+# The vector loops and their data, as the kernels see them. simd/loops.h documents them.
 
 from cpython.pycapsule cimport PyCapsule_Import
-from libc.stdint cimport uint8_t, uint64_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t, uint64_t
 
 
 cdef extern from "simd/loops.h" nogil:
+    ctypedef enum Type:
+        F64, F32, I64, I32, I16, I8, U64, U32, U16, U8, BOOL
+
+    ctypedef enum Domain:
+        REALS, COUNTS, BINARY, THRESHOLDED
+
+    ctypedef struct Array:
+        const char* data
+        Type type
+        Py_ssize_t step
+
+    ctypedef struct Matrix:
+        Array values, columns, starts
+        Py_ssize_t row_step
+        int64_t n_rows, n_columns, n_stored
+        Domain domain
+        double threshold
+
+    ctypedef enum FaultKind:
+        NO_FAULT, BAD_POINTER, BAD_COLUMN, BAD_VALUE, NO_MEMORY
+
+    ctypedef struct Fault:
+        FaultKind kind
+        int64_t row, column
+        double value
+
+    ctypedef struct Batch:
+        int64_t n_rows
+        int64_t* starts
+        double* values
+        int32_t* columns
+        Fault fault
+
+    void open_batch(Batch*, const Matrix*)
+    void close_batch(Batch*)
+    int64_t index_at(const Array*, int64_t)
+
+    ctypedef struct Place:
+        uint32_t start, size
+
+    const uint32_t IN_TABLE
+
+    ctypedef struct Entry:
+        int32_t class_
+        double excess
+
+    ctypedef struct Linear:
+        int64_t n_classes, stride
+        const double* bias
+        const double* table
+        const Place* places
+        const Entry* entries
+        const double* class_term
+        const double* class_scale
+        const double* feature_term
+
     ctypedef struct Loops:
         const char* name
-        void (*scan_ascii)(const uint8_t*, size_t, int, uint8_t*, uint64_t*) noexcept
+        int lanes
+        int (*read_sparse)(Batch*, int64_t, int64_t) noexcept nogil
+        int (*read_dense)(Batch*, int64_t, int64_t) noexcept nogil
+        int64_t (*add_rows)(
+            Batch*, const int64_t*, int64_t, int64_t, const double*, double*, int32_t*
+        ) noexcept nogil
+        void (*add_dense_rows)(Batch*, const int32_t*, const double*, double*) noexcept nogil
+        void (*score_linear)(const Linear*, Batch*, double*) noexcept nogil
+        int64_t (*shift)(double*, int64_t, int64_t, const double*, double*) noexcept nogil
+        void (*softmax)(double*, int64_t, int64_t) noexcept nogil
+        void (*log_softmax)(double*, int64_t, int64_t, double*) noexcept nogil
+        void (*scan_ascii)(const uint8_t*, size_t, int, uint8_t*, uint64_t*) noexcept nogil
 
     const Loops* supported_loops(int rank)
 

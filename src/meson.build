@@ -15,6 +15,9 @@ kernel_defaults = {
 }
 
 py.extension_module('cpu', 'cpu.pyx', link_with: simd_libraries, kwargs: kernel_defaults)
+foreach name : ['counts', 'labels', 'linear', 'posterior', 'rows']
+  py.extension_module(name, name + '.pyx', kwargs: kernel_defaults)
+endforeach
 subdir('text')
 
 custom_target(

@@ -1,11 +1,122 @@
-/* The innermost loops, as a table of functions per instruction set. */
+/* The innermost loops, as a table of functions per instruction set, and their data. */
 #pragma once
 
 #include <stddef.h>
 #include <stdint.h>
+#include <stdlib.h>
+
+typedef enum { F64, F32, I64, I32, I16, I8, U64, U32, U16, U8, BOOL } Type;
+
+/* The values that a model takes. */
+typedef enum {
+    REALS,      /* any finite number */
+    COUNTS,     /* finite and not negative */
+    BINARY,     /* 0 or 1 */
+    THRESHOLDED /* any finite number, read as 1 if it is above the threshold, else 0 */
+} Domain;
 
 typedef struct {
+    const char *data;
+    Type type;
+    ptrdiff_t step; /* bytes from one element to the next */
+} Array;
+
+/* The caller's matrix where it lies, CSR or dense. Nothing in it is trusted. */
+typedef struct {
+    Array values;
+    Array columns, starts; /* CSR; their data is NULL if the matrix is dense */
+    ptrdiff_t row_step;    /* dense: bytes from one row to the next */
+    int64_t n_rows, n_columns, n_stored;
+    Domain domain;
+    double threshold;
+} Matrix;
+
+typedef enum { NO_FAULT, BAD_POINTER, BAD_COLUMN, BAD_VALUE, NO_MEMORY } FaultKind;
+
+typedef struct {
+    FaultKind kind;
+    int64_t row, column;
+    double value;
+} Fault;
+
+enum { BATCH_ROWS = 256, LOOKAHEAD = 32 };
+
+/* A few rows of a matrix, checked and widened to float64. One per thread. */
+typedef struct {
+    const Matrix *matrix;
+    int64_t n_rows;
+    int64_t starts[BATCH_ROWS + 1]; /* of each row in values and columns */
+    double *values;
+    int32_t *columns; /* followed by LOOKAHEAD entries that are safe to prefetch with */
+    size_t capacity;
+    uint16_t *stamps, stamp; /* see may_repeat_a_column */
+    uint32_t stamp_mask;
+    Fault fault;
+} Batch;
+
+static inline void open_batch(Batch *batch, const Matrix *matrix) {
+    batch->matrix = matrix;
+    batch->values = NULL, batch->columns = NULL, batch->stamps = NULL;
+    batch->capacity = 0;
+    batch->fault.kind = NO_FAULT;
+}
+
+static inline void close_batch(Batch *batch) {
+    free(batch->values), free(batch->columns), free(batch->stamps);
+}
+
+static inline int64_t index_at(const Array *indices, int64_t i) {
+    return indices->type == I64 ? ((const int64_t *)indices->data)[i]
+                                : ((const int32_t *)indices->data)[i];
+}
+
+/* Where a feature's weights are: row `start` of the table if size is IN_TABLE, else
+ * `size` entries from `start` on. */
+typedef struct {
+    uint32_t start, size;
+} Place;
+
+#define IN_TABLE UINT32_MAX
+
+typedef struct __attribute__((packed)) {
+    int32_t class_;
+    double excess; /* over the default weight */
+} Entry;
+
+/* A linear scorer; linear.pyx explains the layout. */
+typedef struct {
+    int64_t n_classes;
+    const double *bias;
+    const double *table; /* feature-major, and readable for a vector past its end */
+    int64_t stride;
+    const Place *places; /* NULL if feature j is simply row j of the table */
+    const Entry *entries;
+    const double *class_term, *class_scale, *feature_term; /* feature_term may be NULL */
+} Linear;
+
+/* A function that takes a batch stops at the first fault, and leaves it in the batch. */
+typedef struct {
     const char *name;
+    int lanes;
+
+    /* rows.h */
+    int (*read_sparse)(Batch *batch, int64_t first, int64_t stop);
+    int (*read_dense)(Batch *batch, int64_t first, int64_t stop);
+
+    /* counts.h */
+    int64_t (*add_rows)(Batch *batch, const int64_t *order, int64_t n, int64_t n_known,
+                        const double *weights, double *sums, int32_t *touched);
+    void (*add_dense_rows)(Batch *batch, const int32_t *labels, const double *weights,
+                           double *sums);
+
+    /* linear.h */
+    void (*score_linear)(const Linear *linear, Batch *batch, double *scores);
+
+    /* posterior.h */
+    int64_t (*shift)(double *scores, int64_t n_rows, int64_t n_classes,
+                     const double *log_prior, double *peaks);
+    void (*softmax)(double *shifted, int64_t n_rows, int64_t n_classes);
+    void (*log_softmax)(double *shifted, int64_t n_rows, int64_t n_classes, double *peaks);
 
     /* words.h */
     void (*scan_ascii)(const uint8_t *text, size_t size, int lowercase, uint8_t *copy,

@@ -1,9 +1,20 @@
 /* One instruction set's table of loops. The build defines VARIANT and LANES. */
-#include "loops.h"
-
+#include "counts.h"
+#include "linear.h"
+#include "posterior.h"
+#include "rows.h"
 #include "words.h"
 
 const Loops VARIANT = {
     .name = LANES == 8 ? "avx512" : LANES == 4 ? "avx2" : "baseline",
+    .lanes = LANES,
+    .read_sparse = read_sparse,
+    .read_dense = read_dense,
+    .add_rows = add_rows,
+    .add_dense_rows = add_dense_rows,
+    .score_linear = score_linear,
+    .shift = shift,
+    .softmax = softmax,
+    .log_softmax = log_softmax,
     .scan_ascii = scan_ascii,
 };

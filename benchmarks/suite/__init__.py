@@ -1,0 +1,1 @@
+"""The workloads, the calls that are timed on them, and their asv benchmarks."""

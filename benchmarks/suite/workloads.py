@@ -1,0 +1,89 @@
+"""The data: real where PROBCLF_DATA names a folder of it, else seeded and synthetic."""
+
+import functools
+import gzip
+import json
+import os
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import scipy.sparse
+
+DATA = os.environ.get("PROBCLF_DATA")
+SOURCE = "real corpora" if DATA else "synthetic stand-ins (PROBCLF_DATA is not set)"
+SCALE = float(os.environ.get("PROBCLF_BENCH_SCALE", "1"))
+"""The share of each workload's rows to keep: below 1 only to check that the suite runs."""
+
+# rows, classes, words a document, first letter and size of the alphabet
+_STAND_INS = {
+    "20news.train": (11_314, 20, 280, "a", 26),
+    "20news.test": (7_532, 20, 280, "a", 26),
+    "sib200.train": (8_412, 7, 20, "\N{CYRILLIC SMALL LETTER A}", 32),
+}
+
+
+@functools.cache
+def corpus(name: str) -> tuple[list[str], list[str]]:
+    """Return the texts and labels of a corpus."""
+    if not DATA:
+        return _stand_in(name)
+    with gzip.open(Path(DATA, "text", f"{name}.jsonl.gz")) as file:
+        records = [json.loads(line) for line in file][:: round(1 / SCALE)]
+    return [r["text"] for r in records], [r["label"] for r in records]
+
+
+@functools.cache
+def news20x(n_classes: int) -> tuple[Any, np.ndarray]:
+    """Return the counts of 20 Newsgroups, stacked 20 times, with its groups folded."""
+    y = np.unique(corpus("20news.train")[1], return_inverse=True)[1]
+    return _stacked_news(), np.tile(y % n_classes, 20)
+
+
+@functools.cache
+def many_classes(n_classes: int, n_features: int) -> tuple[Any, np.ndarray]:
+    """Return 100,000 Zipf(1.05) documents of 200 tokens, a fifth of them class-specific."""
+    tokens, y = _zipf_tokens(int(100_000 * SCALE), 200, n_classes, n_features, seed=0)
+    starts = np.arange(0, tokens.size + 1, 200)
+    X = scipy.sparse.csr_matrix(
+        (np.ones(tokens.size, np.int64), tokens.ravel(), starts), (len(y), n_features)
+    )
+    X.sum_duplicates()
+    return X.copy(), y
+
+
+@functools.cache
+def _stacked_news() -> Any:
+    from probclf import CountVectorizer
+
+    X = CountVectorizer().fit_transform(corpus("20news.train")[0])
+    # scikit-learn's vectorizer leaves each row's columns unsorted, which is the harder
+    # case. Shuffle them, so that the workload does not depend on ours.
+    rows = np.repeat(np.arange(X.shape[0]), np.diff(X.indptr))
+    order = np.lexsort((np.random.default_rng(0).random(X.nnz), rows))
+    X = scipy.sparse.csr_matrix((X.data[order], X.indices[order], X.indptr), X.shape)
+    return scipy.sparse.vstack([X] * 20, format="csr")
+
+
+def _zipf_tokens(
+    n_rows: int, length: int, n_classes: int, n_features: int, seed: int
+) -> tuple[np.ndarray, np.ndarray]:
+    vocabulary = np.random.default_rng(n_features)
+    column_of_rank = vocabulary.permutation(n_features).astype(np.int32)
+    offset_of_class = vocabulary.integers(n_features, size=n_classes)
+    rng = np.random.default_rng(seed)
+    y = rng.permutation(n_rows) % n_classes
+    cumulative = np.cumsum(np.arange(1, n_features + 1) ** -1.05)
+    ranks = cumulative.searchsorted(rng.random((n_rows, length)) * cumulative[-1])
+    ranks[:, : length // 5] += offset_of_class[y, None]
+    return column_of_rank[ranks % n_features], y
+
+
+def _stand_in(name: str) -> tuple[list[str], list[str]]:
+    n_rows, n_classes, length, first_letter, n_letters = _STAND_INS[name]
+    rng = np.random.default_rng(0)
+    letters = rng.integers(n_letters, size=(150_000, 10), dtype=np.uint32) + ord(first_letter)
+    letters[np.arange(10) >= rng.integers(3, 11, size=(150_000, 1))] = 0
+    words = letters.view("U10").ravel().astype(object)
+    tokens, y = _zipf_tokens(int(n_rows * SCALE), length, n_classes, len(words), seed=n_rows)
+    return [" ".join(row) for row in words[tokens]], [f"group {c}" for c in y]

@@ -1,0 +1,1 @@
+"""The methods that classifiers share, each written once."""

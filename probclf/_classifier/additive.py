@@ -1,0 +1,207 @@
+"""Classifiers whose log odds are a sum over features, and so can be explained exactly."""
+
+from dataclasses import dataclass
+from typing import Any, cast
+
+import numpy as np
+import scipy.sparse
+from numpy.typing import ArrayLike, NDArray
+
+from probclf._classifier.base import Classifier, Fitted, Model
+from probclf._scorers import AdditiveScorer
+from probclf._types import Floats, MatrixLike
+from probclf._validation.arguments import check_whole
+from probclf._validation.labels import encode_labels, find_labels
+
+
+@dataclass(frozen=True, eq=False)
+class Explanation:
+    """Why a model prefers one class to another: ``shares.sum() + prior == score``.
+
+    Attributes
+    ----------
+    label, against
+        The two classes.
+    score : float
+        The log odds of `label` against `against`.
+    prior : float
+        The part of the score that no feature carries: the log prior odds.
+    features : ndarray
+        The names or column numbers of the features that have a share, largest first.
+    shares : ndarray
+        What each adds to the score. A negative share speaks for `against`.
+
+    Examples
+    --------
+    >>> from probclf import MultinomialNB
+    >>> model = MultinomialNB().fit([[3, 0], [0, 3]], ["ham", "spam"])
+    >>> why = model.explain([1, 2])
+    >>> why.label, why.features.tolist(), why.shares.round(2).tolist()
+    ('spam', [1, 0], [2.77, -1.39])
+    """
+
+    label: Any
+    against: Any
+    score: float
+    prior: float
+    features: NDArray[Any]
+    shares: Floats
+
+    def __str__(self) -> str:
+        names = self.features[:10].tolist()
+        lines = [f"{self.label!r} against {self.against!r}: log odds {self.score:+.2f}"]
+        lines += [f"{s:+9.2f}  {name!r}" for name, s in zip(names, self.shares, strict=False)]
+        if len(rest := self.shares[len(names) :]):
+            lines.append(f"{rest.sum():+9.2f}  ({len(rest)} more)")
+        return "\n".join([*lines, f"{self.prior:+9.2f}  (prior)"])
+
+
+class Additive(Classifier[Fitted]):
+    """Base of the classifiers whose scorer is an `AdditiveScorer`."""
+
+    def explain(
+        self,
+        x: MatrixLike,
+        label: Any = None,
+        against: Any = None,
+        *,
+        feature_names: ArrayLike | None = None,
+    ) -> Explanation:
+        """Return each feature's share of the log odds between two classes, for one row.
+
+        Parameters
+        ----------
+        x : array, sparse matrix or frame
+            One row.
+        label : optional
+            The class to explain. By default the most probable.
+        against : optional
+            The class to compare with. By default the most probable other one.
+        feature_names : array-like of shape (n_features,), optional
+            By default `feature_names_in_`, or else column numbers.
+
+        Returns
+        -------
+        Explanation
+
+        Examples
+        --------
+        >>> from probclf import MultinomialNB
+        >>> model = MultinomialNB().fit([[3, 0], [0, 3]], ["ham", "spam"])
+        >>> print(model.explain([1, 2], feature_names=["lunch", "prize"]))
+        'spam' against 'ham': log odds +1.39
+            +2.77  'prize'
+            -1.39  'lunch'
+            +0.00  (prior)
+        """
+        model, rows = self._read(_as_one_row(x))
+        if rows.n_rows != 1:
+            raise ValueError(f"explain takes one row, and x has {rows.n_rows}")
+        if len(model.classes) < 2:
+            raise ValueError("explain compares two classes, and the model has seen only one")
+        ranking = model.posterior.top_k(rows, 2)[0][0].tolist()
+        other = None if against is None else _position(model, against, "against")
+        c = _position(model, label, "label") if label is not None else None
+        c = next(k for k in ranking if k != other) if c is None else c
+        other = next(k for k in ranking if k != c) if other is None else other
+        if model.log_prior[c] == model.log_prior[other] == -np.inf:
+            raise ValueError("label and against both have prior 0, so their odds are 0 / 0")
+
+        shares, rest = _additive(model).shares(rows.toarray()[0], c, other)
+        prior = float(model.log_prior[c] - model.log_prior[other] + rest)
+        if np.isinf(prior):  # a class that the prior rules out stays out, whatever the row
+            shares = np.where(shares == -prior, 0, shares)
+        columns = np.flatnonzero(shares)
+        columns = columns[np.argsort(-np.abs(shares[columns]), kind="stable")]
+        names = _names(model, feature_names)[columns]
+        pair = model.classes[[c, other]].tolist()
+        score = float(shares.sum() + prior)
+        return Explanation(pair[0], pair[1], score, prior, names, shares[columns])
+
+    def top_features(
+        self, n: int = 10, *, feature_names: ArrayLike | None = None
+    ) -> dict[Any, list[tuple[Any, float]]]:
+        """Return the features that speak most for each class.
+
+        A feature's weight here is what one unit of it adds to the log odds of the class,
+        against the other classes on average.
+
+        Parameters
+        ----------
+        n : int, default=10
+        feature_names : array-like of shape (n_features,), optional
+            By default `feature_names_in_`, or else column numbers.
+
+        Returns
+        -------
+        dict
+            For each label, up to n pairs (feature, weight), the largest weight first.
+
+        Examples
+        --------
+        >>> from probclf import MultinomialNB
+        >>> model = MultinomialNB().fit([[3, 0], [0, 3]], ["ham", "spam"])
+        >>> model.top_features(1, feature_names=["lunch", "prize"])
+        {'ham': [('lunch', 1.386...)], 'spam': [('prize', 1.386...)]}
+        """
+        model = self._require_fitted()
+        n = min(check_whole(n, "n", 1), model.features.count)
+        names, contrast = _names(model, feature_names), _additive(model).contrasts()
+        top = {}
+        for c, label in enumerate(model.classes.tolist()):
+            weights = contrast(c)
+            best = np.flatnonzero(weights >= np.partition(weights, -n)[-n])
+            best = best[np.argsort(-weights[best], kind="stable")[:n]]
+            top[label] = list(zip(names[best].tolist(), weights[best].tolist(), strict=True))
+        return top
+
+
+class Linear(Additive[Fitted]):
+    """Base of the classifiers whose scores are ``X @ coef_.T + intercept_``."""
+
+    @property
+    def coef_(self) -> Floats:
+        """The weights, classes x features; for two classes one row, of the log odds."""
+        model = self._require_fitted()
+        return model.attribute("coef", _additive(model).weights)
+
+    @property
+    def intercept_(self) -> Floats:
+        """The constant that goes with `coef_`. It includes the log prior."""
+        model = self._require_fitted()
+
+        def build() -> Floats:
+            prior = np.diff(model.log_prior) if len(model.classes) == 2 else model.log_prior
+            bias = np.where(np.isinf(prior), 0, _additive(model).bias())
+            return np.asarray(bias + prior)
+
+        return model.attribute("intercept", build)
+
+
+def _additive(model: Model) -> AdditiveScorer:
+    return cast("AdditiveScorer", model.scorer)
+
+
+def _as_one_row(x: MatrixLike) -> MatrixLike:
+    if hasattr(x, "to_frame") and hasattr(x, "index"):  # a row of a pandas frame
+        return x.to_frame().T
+    if scipy.sparse.issparse(x):
+        return x if x.ndim == 2 else x.reshape(1, -1)
+    return [x] if not hasattr(x, "columns") and np.ndim(x) == 1 else x
+
+
+def _position(model: Model, label: Any, name: str) -> int:
+    position = find_labels(model.classes, encode_labels([label], None, name)[0])[0]
+    if position < 0:
+        raise ValueError(f"{name}={label!r} is not one of classes_")
+    return int(position)
+
+
+def _names(model: Model, given: ArrayLike | None) -> NDArray[Any]:
+    count = model.features.count
+    if given is None and model.features.names is None:
+        return np.arange(count)
+    names = np.asarray(model.features.names if given is None else given, dtype=object)
+    if names.shape != (count,):
+        raise ValueError(f"feature_names has shape {names.shape}, for {count} features")
+    return names

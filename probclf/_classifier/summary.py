@@ -1,0 +1,109 @@
+"""A fitted model that is made of statistics, and how two of them become one."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Literal, Self
+
+import numpy as np
+
+from probclf._classifier.base import Model
+from probclf._scorers import Scorer
+from probclf._statistics import Statistics
+from probclf._types import Domain, Floats, Labels
+from probclf._validation.arguments import check_flag, check_priors
+from probclf._validation.labels import find_labels, join_classes
+from probclf.families import Family
+
+Prior = Literal["frequencies", "uniform"] | Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Summary(Model):
+    """Statistics, with the family and the prior that were asked for when they were made."""
+
+    statistics: Statistics
+    family: Family[Any]
+    prior: Prior
+    declared: bool
+    """Whether the user has listed the classes, so that another label is a mistake."""
+
+    @cached_property
+    def domain(self) -> Domain:
+        return self.family.domain
+
+    @cached_property
+    def scorer(self) -> Scorer:
+        return self.family.compile(self.statistics)
+
+    @cached_property
+    def class_log_prior(self) -> Floats:
+        """The log prior. A class without rows has none, unless the user gave it one."""
+        count = self.statistics.class_count
+        with np.errstate(divide="ignore"):
+            if not isinstance(self.prior, str):
+                return np.log(self.prior)
+            mass = count if self.prior == "frequencies" else np.sign(count)
+            return np.asarray(np.log(mass) - np.log(mass.sum()))
+
+    @cached_property
+    def log_prior(self) -> Floats:
+        # Scores that are no likelihoods take only a prior that the user has given.
+        if isinstance(self.prior, str) and self.family.generative() is not self.family:
+            return np.where(self.class_log_prior > -np.inf, 0.0, -np.inf)
+        return self.class_log_prior
+
+    @cached_property
+    def _generative_twin(self) -> Self:
+        return replace(self, family=self.family.generative())
+
+    @property
+    def generative(self) -> Self:
+        """The model that gives densities and samples."""
+        return self if self.family.generative() is self.family else self._generative_twin
+
+    def with_priors(self, priors: Floats) -> Self:
+        twin = replace(self, prior=priors)
+        if "scorer" in self.__dict__:
+            twin.__dict__["scorer"] = self.scorer
+        return twin
+
+    @classmethod
+    def _from_state(cls, state: dict[str, Any]) -> Self:
+        model = super()._from_state(state)
+        statistics = model.statistics
+        model.family.check(statistics)
+        check_flag(model.declared, "declared")
+        if not isinstance(model.prior, str) or model.prior not in ("frequencies", "uniform"):
+            model = replace(model, prior=check_priors(model.prior, model.classes, "its prior"))
+        shape = (len(model.classes), model.features.count)
+        if (statistics.n_classes, statistics.n_features) != shape:
+            raise ValueError("its statistics do not match its classes and features")
+        if not statistics.class_count.any():
+            raise ValueError("it has seen no rows")
+        return model
+
+
+def pool(
+    parts: list[tuple[Labels, Statistics]], declared: Labels | None = None
+) -> tuple[Labels, Statistics]:
+    """Merge statistics by label, among the declared classes or else all that occur."""
+    classes = parts[0][0] if declared is None else declared
+    for labels, _ in parts:
+        if labels is not classes and (unknown := find_labels(classes, labels) < 0).any():
+            if declared is not None:
+                raise ValueError(
+                    f"The labels {labels[unknown][:5].tolist()} are not among the classes"
+                    " given to partial_fit: list them there, or leave classes out to let"
+                    " the model grow."
+                )
+            classes = join_classes(classes, labels)
+
+    def aligned(labels: Labels, statistics: Statistics) -> Statistics:
+        if len(labels) == len(classes):
+            return statistics
+        return statistics.relabel(find_labels(classes, labels), len(classes))
+
+    merged = aligned(*parts[0])
+    for part in parts[1:]:
+        merged = merged.merge(aligned(*part))
+    return classes, merged

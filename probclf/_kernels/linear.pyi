@@ -1,0 +1,31 @@
+from typing import final
+
+import numpy as np
+from numpy.typing import NDArray
+
+from probclf._kernels.rows import Rows
+
+@final
+class PackedWeights:
+    def __init__(
+        self,
+        n_features: int,
+        bias: NDArray[np.float64],
+        class_term: NDArray[np.float64],
+        class_scale: NDArray[np.float64],
+        feature_term: NDArray[np.float64] | None,
+        n_seen: NDArray[np.int32] | None,
+        row_from: int,
+    ) -> None: ...
+    @property
+    def table(self) -> NDArray[np.float64]: ...
+    def put(
+        self,
+        first_class: int,
+        starts: NDArray[np.int64],
+        columns: NDArray[np.int32],
+        weights: NDArray[np.float64],
+    ) -> None: ...
+    def score(self, rows: Rows, out: NDArray[np.float64]) -> None: ...
+
+def tally(columns: NDArray[np.int32], n_seen: NDArray[np.int32]) -> None: ...

@@ -1,0 +1,96 @@
+"""Models with probabilities of exactly zero, as the limit of vanishing smoothing.
+
+Put a tiny epsilon in place of each alpha that is 0. Any log probability is then
+
+    leading + order * log(epsilon)
+
+and so is any sum of them. Both parts are finite, so the kernels never meet an infinity
+or 0 * log 0. The classes of lowest order share the posterior, which is therefore defined
+even for a row that every class rules out.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from probclf._kernels.rows import Rows
+from probclf._scorers import AdditiveScorer, Score
+from probclf._types import Floats
+
+Log = Callable[[Any, Any, int], Floats]
+"""log(part / whole), or one piece of it, where 0 / 0 is one outcome of so many."""
+
+_TIE = 1e-12  # orders are sums of counts: this close, they differ only by rounding
+
+
+def log_ratio(part: Any, whole: Any, outcomes: int) -> Floats:
+    """Return log(part / whole) for positive numbers."""
+    try:
+        with np.errstate(over="raise", under="raise"):
+            return np.asarray(np.log(np.divide(part, whole)))
+    except FloatingPointError:
+        return leading_term(part, whole, outcomes)
+
+
+def leading_term(part: Any, whole: Any, outcomes: int) -> Floats:
+    """Return the finite piece of log(part / whole)."""
+    return np.asarray(np.log(np.where(part, part, 1)) - np.log(np.where(whole, whole, outcomes)))
+
+
+def order_of_zero(part: Any, whole: Any, outcomes: int) -> Floats:
+    """Return the power of epsilon in part / whole."""
+    return np.asarray(np.equal(part, 0).astype(np.float64) - np.equal(whole, 0))
+
+
+def resolve(leading: Floats, order: Floats) -> Floats:
+    """Return leading + order * log(0)."""
+    return np.where(order == 0, leading, np.copysign(np.inf, -order))
+
+
+class LimitScorer(AdditiveScorer):
+    """The limit of a scorer, from a scorer for each of its two pieces."""
+
+    def __init__(self, leading: AdditiveScorer, order: AdditiveScorer) -> None:
+        self._leading, self._order = leading, order
+
+    def score(self, rows: Rows, out: Floats) -> None:
+        order = self._pieces(rows, out)
+        out[:] = resolve(out, np.where(np.abs(order) > _tolerance(order), order, 0))
+
+    def for_posterior(self, log_prior: Floats) -> Score:
+        possible = log_prior > -np.inf
+
+        def score(rows: Rows, out: Floats) -> None:
+            order = self._pieces(rows, out)
+            lowest = order.min(axis=1, keepdims=True, where=possible, initial=np.inf)
+            out[order > lowest + _tolerance(order)] = -np.inf
+
+        return score
+
+    def shares(self, x: Floats, c: int, against: int) -> tuple[Floats, float]:
+        leading, rest = self._leading.shares(x, c, against)
+        order, _ = self._order.shares(x, c, against)
+        # Zeros on both sides cancel. Only those of the side that has more are infinite.
+        deciding = order * order.sum() > _TIE * np.abs(order) * np.abs(order).sum()
+        return resolve(leading, np.where(deciding, order, 0)), rest
+
+    def weights(self) -> Floats:
+        return resolve(self._leading.weights(), self._order.weights())
+
+    def bias(self) -> Floats:
+        return resolve(self._leading.bias(), self._order.bias())
+
+    def contrasts(self) -> Callable[[int], Floats]:
+        # Nearly every weight is infinite for some class. The leading terms still rank them.
+        return self._leading.contrasts()
+
+    def _pieces(self, rows: Rows, leading: Floats) -> Floats:
+        order = np.empty_like(leading)
+        self._leading.score(rows, leading)
+        self._order.score(rows, order)
+        return order
+
+
+def _tolerance(order: Floats) -> Floats:
+    return np.asarray(_TIE * np.abs(order).max(axis=1, keepdims=True))

@@ -1,0 +1,17 @@
+"""Names for the array types that recur."""
+
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Indices = NDArray[np.int64]
+Codes = NDArray[np.int32]
+"""Labels as positions among the classes."""
+Labels = NDArray[Any]
+MatrixLike = Any
+"""An array, a SciPy sparse matrix, a pandas or polars frame, or a list of rows."""
+Domain = Literal["reals", "counts", "binary"] | float
+"""The values that a model takes. A number is a threshold: above it 1, otherwise 0."""
+Seed = int | np.random.Generator | np.random.RandomState | None

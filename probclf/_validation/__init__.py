@@ -1,0 +1,1 @@
+"""Turning what callers pass into what the rest of the package can trust."""

@@ -1,0 +1,102 @@
+"""Checks of weights, priors and plain arguments."""
+
+import math
+from collections.abc import Mapping
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+
+from probclf._types import Floats, Labels, Seed
+
+
+def check_flag(value: Any, name: str) -> bool:
+    """Return `value`, which must be True or False."""
+    if not isinstance(value, bool | np.bool_):
+        raise ValueError(f"{name} must be True or False; got {value!r}")
+    return bool(value)
+
+
+def check_whole(value: Any, name: str, low: int, high: float = math.inf) -> int:
+    """Return `value`, which must be a whole number from `low` to `high`."""
+    if isinstance(value, bool) or not isinstance(value, Integral) or not low <= int(value) <= high:
+        bounds = f"of at least {low}" if high == math.inf else f"from {low} to {high}"
+        raise ValueError(f"{name} must be a whole number {bounds}; got {value!r}")
+    return int(value)
+
+
+def check_amount(value: Any, name: str, high: float = math.inf) -> float:
+    """Return `value`, which must be a finite number from 0 to `high`."""
+    if not isinstance(value, Real) or not (math.isfinite(value) and 0 <= float(value) <= high):
+        bounds = "of at least 0" if high == math.inf else f"from 0 to {high}"
+        raise ValueError(f"{name} must be a finite number {bounds}; got {value!r}")
+    return float(value)
+
+
+def check_amounts(values: Any, name: str) -> Floats:
+    """Return a copy of `values`, which must be a vector of finite numbers, none negative."""
+    try:
+        array = np.asarray(values)
+        if array.dtype.kind not in "biufO":
+            raise TypeError(f"its dtype is {array.dtype}")
+        array = array.astype(np.float64)
+    except (TypeError, ValueError, OverflowError) as error:
+        raise ValueError(f"{name} must hold real numbers: {error}") from None
+    if array.ndim != 1:
+        raise ValueError(f"{name} must be one-dimensional, and has shape {array.shape}")
+    with np.errstate(over="ignore", invalid="ignore"):
+        total = array.sum()
+    if not np.isfinite(total) or array.min(initial=0) < 0:
+        bad = np.flatnonzero(~np.isfinite(array) | (array < 0))
+        raise ValueError(
+            f"{name} must be finite and not negative, and {name}[{bad[0]}] is {array[bad[0]]}"
+            if len(bad)
+            else f"the sum of {name} overflows: scale it down"
+        )
+    return array
+
+
+def check_weights(sample_weight: Any, n_rows: int) -> Floats | None:
+    """Return a weight for each row, or None if none were given."""
+    if sample_weight is None:
+        return None
+    if isinstance(sample_weight, Real):
+        sample_weight = np.full(n_rows, sample_weight)
+    weights = check_amounts(sample_weight, "sample_weight")
+    if len(weights) != n_rows:
+        raise ValueError(f"sample_weight has {len(weights)} entries for {n_rows} rows")
+    if not weights.any():
+        raise ValueError("sample_weight is zero for every row: give some row a weight")
+    return weights
+
+
+def check_priors(priors: Any, classes: Labels, name: str) -> Floats:
+    """Return a prior for each class, from a sequence in their order or by label."""
+    labels = classes.tolist()
+    # A pandas Series goes by its index, unless that only counts its rows.
+    if hasattr(priors, "to_dict") and list(priors.keys()) != list(range(len(priors))):
+        priors = priors.to_dict()
+    if isinstance(priors, Mapping):
+        if priors.keys() != set(labels):
+            raise ValueError(
+                f"{name} must name each class once: it lacks"
+                f" {[label for label in labels if label not in priors][:5]} and has the"
+                f" unknown {list(priors.keys() - set(labels))[:5]}"
+            )
+        priors = [priors[label] for label in labels]
+    array = check_amounts(priors, name)
+    if len(array) != len(classes):
+        raise ValueError(
+            f"Number of priors must match number of classes: {name} has {len(array)} for"
+            f" {len(classes)}. In a stream, pass every class to partial_fit as classes."
+        )
+    if not array.any():
+        raise ValueError(f"{name} is zero for every class: give some class a probability")
+    return array
+
+
+def check_seed(random_state: Seed) -> np.random.Generator:
+    """Return a generator, from any of the things that scikit-learn takes as a seed."""
+    if isinstance(random_state, np.random.RandomState):
+        return np.random.default_rng(random_state.randint(2**31, size=4))
+    return np.random.default_rng(random_state)

@@ -1,0 +1,133 @@
+"""Labels as sorted classes and a code per row."""
+
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import scipy.sparse
+
+from probclf._errors import warn
+from probclf._kernels.labels import number_objects, number_records
+from probclf._types import Codes, Indices, Labels
+from probclf.exceptions import DataConversionWarning
+
+
+def encode_labels(y: Any, n_rows: int | None, name: str = "y") -> tuple[Labels, Codes]:
+    """Return the sorted distinct labels of `y`, and each row's position among them."""
+    labels = _as_vector(y, name)
+    if n_rows is not None and len(labels) != n_rows:
+        raise ValueError(
+            f"X and {name} have inconsistent numbers of samples: {n_rows} and {len(labels)}"
+        )
+    codes = np.empty(len(labels), np.int32)
+    if isinstance(labels, list):
+        distinct = _distinct_objects(labels, codes, name, as_objects=not isinstance(y, list))
+    else:
+        distinct = labels[number_records(_as_records(labels), codes)]
+    _check_discrete(distinct, codes, name)
+    if len(distinct) == 1:
+        return distinct, codes
+    classes, positions = np.unique(distinct, return_inverse=True)
+    return classes, positions.astype(np.int32).take(codes)
+
+
+def find_labels(classes: Labels, labels: Labels) -> Indices:
+    """Return the position of each label among the sorted `classes`, or -1."""
+    _check_comparable(classes, labels)
+    positions = np.minimum(classes.searchsorted(labels), len(classes) - 1)
+    return np.where(classes[positions] == labels, positions, -1)
+
+
+def join_classes(*class_sets: Labels) -> Labels:
+    """Return the sorted union of some sets of classes."""
+    for classes in class_sets[1:]:
+        _check_comparable(class_sets[0], classes)
+    if {classes.dtype.kind for classes in class_sets} == {"i", "u"}:
+        # NumPy would meet int64 and uint64 in float64.
+        return np.unique([label for classes in class_sets for label in classes.tolist()])
+    return np.unique(np.concatenate(class_sets))
+
+
+def _as_vector(y: Any, name: str) -> Labels | list[Any]:
+    """Return a vector of fixed-width labels, or a list of Python objects."""
+    if y is None:
+        raise ValueError("This classifier requires y to be passed, but the target y is None")
+    if scipy.sparse.issparse(y):
+        raise ValueError(f"{name} is a sparse matrix: pass one label for each row")
+    # NumPy would turn a list of numbers and strings into strings, in silence.
+    if isinstance(y, list) and y and np.ndim(y[0]) == 0:
+        return y
+    if np.ma.is_masked(y):
+        raise ValueError(f"{name} has masked labels: drop those rows")
+    array = np.asarray(y, dtype=object if isinstance(y, list | tuple) else None)
+    if array.ndim == 2 and array.shape[1] == 1:
+        warn(
+            "A column-vector y was passed when a 1d array was expected: use y.ravel()",
+            DataConversionWarning,
+        )
+        array = array[:, 0]
+    if array.ndim != 1:
+        raise ValueError(
+            f"{name} should be a 1d array with one label for each row, and has shape"
+            f" {array.shape}"
+        )
+    return array if array.dtype.kind in "biufUSMm" else array.tolist()
+
+
+def _as_records(labels: Labels) -> Any:
+    if labels.dtype.itemsize % 4:
+        is_bytes = labels.dtype.kind == "S"
+        labels = labels.astype(f"S{labels.dtype.itemsize // 4 * 4 + 4}" if is_bytes else "f4")
+    words = np.require(labels, requirements="CA").view(np.uint32)
+    return words.reshape(len(labels), labels.dtype.itemsize // 4)
+
+
+def _distinct_objects(labels: list[Any], codes: Codes, name: str, as_objects: bool) -> Labels:
+    try:
+        distinct = number_objects(labels, codes)
+    except TypeError as error:
+        raise ValueError(f"{name} must hold one string or number a row: {error}") from None
+    if distinct and all(isinstance(label, str) for label in distinct):
+        # A fixed-width string drops trailing NULs, which could join two classes.
+        as_objects |= any(label.endswith("\0") for label in distinct)
+        return np.array(distinct, dtype=object if as_objects else None)
+    if all(isinstance(label, bytes) for label in distinct):
+        return np.array(distinct)
+    for code, label in enumerate(distinct):
+        if not isinstance(label, Real | np.bool_ | str) or label != label:
+            raise ValueError(
+                f"Unknown label type: {name} holds {label!r} at row {np.argmax(codes == code)}."
+                " Labels are strings or whole numbers; drop rows that have none."
+            )
+    if any(isinstance(label, str) for label in distinct):
+        raise ValueError(f"Unknown label type: {name} mixes strings and numbers")
+    numbers = np.array(distinct)
+    if numbers.dtype == object or numbers.tolist() != distinct:
+        raise ValueError(f"Unknown label type: no one dtype holds the numbers in {name}")
+    return numbers
+
+
+def _check_discrete(distinct: Labels, codes: Codes, name: str) -> None:
+    if distinct.dtype.kind not in "fMm":
+        return
+    bad = ~np.isfinite(distinct)
+    if distinct.dtype.kind == "f":
+        bad |= distinct != np.floor(distinct)
+    if bad.any():
+        label, row = distinct[bad.argmax()], np.argmax(codes == bad.argmax())
+        if np.isfinite(label):
+            raise ValueError(
+                f"Unknown label type: continuous. {name} holds {label} at row {row}, and"
+                " labels are strings or whole numbers."
+            )
+        what = "infinity" if np.isinf(label) else "NaN"
+        raise ValueError(f"Input {name} contains {what} at row {row}: drop rows with no label")
+
+
+def _check_comparable(classes: Labels, labels: Labels) -> None:
+    for kinds in ("biuf", "UO", "S", "M", "m"):
+        if (classes.dtype.kind in kinds) != (labels.dtype.kind in kinds) and len(labels):
+            raise ValueError(
+                f"labels such as {labels[:1].tolist()[0]!r} cannot be mixed with classes such"
+                f" as {classes[:1].tolist()[0]!r}: use one type of label throughout"
+            )

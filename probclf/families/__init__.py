@@ -1,0 +1,12 @@
+"""Families of class-conditional distributions.
+
+A family holds hyperparameters. It summarizes a batch of rows into statistics, and compiles
+statistics into a scorer. Priors, posteriors, streaming and saving know no family.
+"""
+
+from probclf.families._base import Family
+from probclf.families.bernoulli import Bernoulli
+from probclf.families.complement import Complement
+from probclf.families.multinomial import Multinomial
+
+__all__ = ["Bernoulli", "Complement", "Family", "Multinomial"]

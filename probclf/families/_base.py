@@ -1,0 +1,56 @@
+"""What a family must do."""
+
+from abc import ABC, abstractmethod
+from typing import Any, Generic, TypeVar
+
+import numpy as np
+
+from probclf._kernels.rows import Rows
+from probclf._scorers import Scorer
+from probclf._state import Storable
+from probclf._statistics import Statistics
+from probclf._types import Codes, Domain, Floats
+
+Stats = TypeVar("Stats", bound=Statistics)
+
+
+class Family(Storable, ABC, Generic[Stats]):
+    """A kind of distribution of the features given the class: a frozen dataclass.
+
+    Examples
+    --------
+    >>> from probclf.families import Family, Multinomial
+    >>> isinstance(Multinomial(alpha=0.5), Family)
+    True
+    """
+
+    @property
+    @abstractmethod
+    def domain(self) -> Domain:
+        """The values that it takes. Statistics merge only if they were read alike."""
+
+    @abstractmethod
+    def summarize(
+        self, rows: Rows, labels: Codes, n_classes: int, weights: Floats | None
+    ) -> Stats:
+        """Return the statistics of a batch, whose labels are 0 to n_classes - 1."""
+
+    @abstractmethod
+    def check(self, statistics: Stats) -> None:
+        """Raise ValueError if the hyperparameters do not suit these statistics."""
+
+    @abstractmethod
+    def compile(self, statistics: Stats) -> Scorer:
+        """Estimate each class's distribution, and return its log-likelihood."""
+
+    def log_constant(self, rows: Rows) -> Floats | float:
+        """Return the term of each row's log-likelihood that the scorer leaves out."""
+        return 0.0
+
+    def sample(self, statistics: Stats, c: int, n: int, rng: np.random.Generator) -> Any:
+        """Draw n rows of class c, as an array or a sparse matrix."""
+        raise NotImplementedError(f"the family {type(self).__name__} cannot draw samples")
+
+    def generative(self) -> "Family[Stats]":
+        """Return the family that gives densities and samples: itself, if it is one."""
+        return self

@@ -1,0 +1,272 @@
+"""Naive Bayes on counts and on presence."""
+
+from abc import abstractmethod
+from dataclasses import replace
+from typing import Any, cast
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from probclf._classifier.additive import Linear
+from probclf._classifier.generative import GenerativeClassifier
+from probclf._classifier.summary import Prior, Summary
+from probclf._errors import warn
+from probclf._scorers.weights import require_dense
+from probclf._statistics.counts import Counts
+from probclf._types import Floats, Labels, Seed
+from probclf._validation.arguments import check_flag, check_whole
+from probclf.families import Bernoulli, Complement, Multinomial
+from probclf.families._counts import CountFamily
+
+_LEAST_ALPHA = 1e-10
+
+
+class _CountNB(GenerativeClassifier, Linear[Summary]):
+    """What the models of smoothed counts share."""
+
+    alpha: Any
+    force_alpha: bool
+    fit_prior: bool
+
+    @property
+    def class_log_prior_(self) -> Floats:
+        """The log prior of each class."""
+        model = self._require_fitted()
+        return model.attribute("class_log_prior", lambda: model.class_log_prior)
+
+    @property
+    def feature_count_(self) -> Floats:
+        """The weighted counts, classes x features. Dense, and built when first asked for."""
+        model, counts = self._counts()
+        require_dense(counts.table)
+        return model.attribute("feature_count", counts.table.toarray)
+
+    @property
+    def feature_log_prob_(self) -> Floats:
+        """The log probabilities, classes x features. Dense, and built when first asked for."""
+        model, counts = self._counts()
+        family = cast("CountFamily", model.family)
+        return model.attribute("feature_log_prob", lambda: family.log_probabilities(counts))
+
+    @abstractmethod
+    def _family_as_given(self) -> CountFamily: ...
+
+    def _family(self) -> CountFamily:
+        family = self._family_as_given()
+        if check_flag(self.force_alpha, "force_alpha") or np.all(family.alpha >= _LEAST_ALPHA):
+            return family
+        warn(
+            f"alpha too small for force_alpha=False, which raises it to {_LEAST_ALPHA}."
+            " With force_alpha=True any alpha is exact, 0 included."
+        )
+        return replace(family, alpha=np.maximum(family.alpha, _LEAST_ALPHA))
+
+    def _default_prior(self) -> Prior:
+        return "frequencies" if check_flag(self.fit_prior, "fit_prior") else "uniform"
+
+    def _counts(self) -> tuple[Summary, Counts]:
+        model = self._require_fitted()
+        return model, cast("Counts", model.statistics)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.poor_score = True  # on the Gaussian blobs of its checks
+        return tags
+
+
+class _DocumentNB(_CountNB):
+    """What the models of documents as bags of words share."""
+
+    def sample(
+        self, n_samples: int = 1, *, random_state: Seed = None, length: int | None = None
+    ) -> tuple[Any, Labels]:
+        """Draw labels from the prior, and a document from each label's multinomial.
+
+        Parameters
+        ----------
+        n_samples : int, default=1
+        random_state : int, Generator or RandomState, optional
+        length : int, optional
+            The words in each document. By default Poisson, with its class's mean.
+
+        Returns
+        -------
+        X : CSR array of shape (n_samples, n_features)
+        y : ndarray of shape (n_samples,)
+
+        Examples
+        --------
+        >>> model = MultinomialNB().fit([[3, 0], [0, 3]], ["ham", "spam"])
+        >>> X, y = model.sample(2, length=5, random_state=0)
+        >>> X.sum(axis=1).tolist()
+        [5, 5]
+        """
+        length = None if length is None else check_whole(length, "length", 0)
+        return self._sample(n_samples, random_state, length=length)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.positive_only = True
+        return tags
+
+
+class MultinomialNB(_DocumentNB):
+    """Naive Bayes for counts, such as those of the words in a document.
+
+    Parameters
+    ----------
+    alpha : float or array-like of shape (n_features,), default=1.0
+        The count added to each feature of each class. 0 is maximum likelihood.
+    force_alpha : bool, default=True
+        If False, an alpha below 1e-10 is raised to that, with a warning.
+    fit_prior : bool, default=True
+        Take the classes' frequencies as their prior. If False, the prior is uniform.
+    class_prior : array-like of shape (n_classes,), optional
+        A prior of your own, which overrides `fit_prior`.
+
+    Attributes
+    ----------
+    classes_, class_count_, class_log_prior_ : ndarray of shape (n_classes,)
+    feature_count_, feature_log_prob_ : ndarray of shape (n_classes, n_features)
+    coef_, intercept_ : ndarray
+    n_features_in_ : int
+    feature_names_in_ : ndarray of shape (n_features,)
+
+    Examples
+    --------
+    >>> from probclf import MultinomialNB
+    >>> X = [[2, 1, 0], [3, 0, 0], [0, 1, 4]]
+    >>> model = MultinomialNB().fit(X, ["ham", "ham", "spam"])
+    >>> model.predict_proba([[0, 1, 2]]).round(3)
+    array([[0.053, 0.947]])
+    """
+
+    def __init__(
+        self,
+        *,
+        alpha: ArrayLike = 1.0,
+        force_alpha: bool = True,
+        fit_prior: bool = True,
+        class_prior: ArrayLike | None = None,
+    ) -> None:
+        self.alpha = alpha
+        self.force_alpha = force_alpha
+        self.fit_prior = fit_prior
+        self.class_prior = class_prior
+
+    def _family_as_given(self) -> Multinomial:
+        return Multinomial(self.alpha)
+
+
+class ComplementNB(_DocumentNB):
+    """Naive Bayes that weighs each class against all others, which suits unequal classes.
+
+    Its scores are no likelihoods, so `score_samples` and `sample` answer with the
+    multinomial model of the same counts.
+
+    Parameters
+    ----------
+    alpha : float or array-like of shape (n_features,), default=1.0
+        The count added to each feature of each complement. 0 is maximum likelihood.
+    force_alpha : bool, default=True
+        If False, an alpha below 1e-10 is raised to that, with a warning.
+    fit_prior : bool, default=True
+        Whether `class_log_prior_` holds the classes' frequencies or is uniform. As in
+        scikit-learn, neither enters a prediction.
+    class_prior : array-like of shape (n_classes,), optional
+        A prior of your own. Unlike scikit-learn's, it does enter each prediction.
+    norm : bool, default=False
+        Scale the weights of each class to sum to 1.
+
+    Attributes
+    ----------
+    classes_, class_count_, class_log_prior_ : ndarray of shape (n_classes,)
+    feature_count_, feature_log_prob_ : ndarray of shape (n_classes, n_features)
+    feature_all_ : ndarray of shape (n_features,)
+    coef_, intercept_ : ndarray
+    n_features_in_ : int
+    feature_names_in_ : ndarray of shape (n_features,)
+
+    Examples
+    --------
+    >>> from probclf import ComplementNB
+    >>> X = [[2, 1, 0], [3, 0, 0], [0, 1, 4]]
+    >>> ComplementNB().fit(X, ["ham", "ham", "spam"]).predict([[0, 1, 2]]).tolist()
+    ['spam']
+    """
+
+    def __init__(
+        self,
+        *,
+        alpha: ArrayLike = 1.0,
+        force_alpha: bool = True,
+        fit_prior: bool = True,
+        class_prior: ArrayLike | None = None,
+        norm: bool = False,
+    ) -> None:
+        self.alpha = alpha
+        self.force_alpha = force_alpha
+        self.fit_prior = fit_prior
+        self.class_prior = class_prior
+        self.norm = norm
+
+    @property
+    def feature_all_(self) -> Floats:
+        """The weighted count of each feature over all classes."""
+        model, counts = self._counts()
+        return model.attribute("feature_all", lambda: counts.table.feature_totals)
+
+    def _family_as_given(self) -> Complement:
+        return Complement(self.alpha, self.norm)
+
+
+class BernoulliNB(_CountNB):
+    """Naive Bayes for features that are present or absent. Absence is evidence too.
+
+    Parameters
+    ----------
+    alpha : float or array-like of shape (n_features,), default=1.0
+        The count added to both outcomes of each feature. 0 is maximum likelihood.
+    force_alpha : bool, default=True
+        If False, an alpha below 1e-10 is raised to that, with a warning.
+    binarize : float or None, default=0.0
+        A value above this is present. With None, every value must be 0 or 1.
+    fit_prior : bool, default=True
+        Take the classes' frequencies as their prior. If False, the prior is uniform.
+    class_prior : array-like of shape (n_classes,), optional
+        A prior of your own, which overrides `fit_prior`.
+
+    Attributes
+    ----------
+    classes_, class_count_, class_log_prior_ : ndarray of shape (n_classes,)
+    feature_count_, feature_log_prob_ : ndarray of shape (n_classes, n_features)
+    coef_, intercept_ : ndarray
+        They apply to the binarized features.
+    n_features_in_ : int
+    feature_names_in_ : ndarray of shape (n_features,)
+
+    Examples
+    --------
+    >>> from probclf import BernoulliNB
+    >>> X = [[0, 0], [0, 1], [1, 0], [1, 1]]
+    >>> BernoulliNB(alpha=0).fit(X, [0, 0, 0, 1]).predict(X)
+    array([0, 0, 0, 1])
+    """
+
+    def __init__(
+        self,
+        *,
+        alpha: ArrayLike = 1.0,
+        force_alpha: bool = True,
+        binarize: float | None = 0.0,
+        fit_prior: bool = True,
+        class_prior: ArrayLike | None = None,
+    ) -> None:
+        self.alpha = alpha
+        self.force_alpha = force_alpha
+        self.binarize = binarize
+        self.fit_prior = fit_prior
+        self.class_prior = class_prior
+
+    def _family_as_given(self) -> Bernoulli:
+        return Bernoulli(self.alpha, self.binarize)

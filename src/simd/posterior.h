@@ -1,0 +1,95 @@
+/* Bayes' rule on a block of scores, in place, while it is still in the cache. */
+#pragma once
+
+#include <math.h>
+
+#include "vector.h"
+
+/* Add the prior to a row, and return its largest score, or NaN if it holds one. */
+INLINE double add_prior(double *row, const double *log_prior, int64_t n) {
+    double peak = -INFINITY;
+    int64_t c = 0, unordered = 0;
+    if (n >= LANES) {
+        Vector peaks = splat(-INFINITY);
+        Bits nans = {0};
+        for (; c + LANES <= n; c += LANES) {
+            Vector joint = load(row + c) + load(log_prior + c);
+            store(row + c, joint);
+            peaks = larger(joint, peaks), nans |= (Bits)(joint != joint);
+        }
+        peak = max_lanes(peaks);
+        UNROLL for (int lane = 0; lane < LANES; lane++) unordered |= nans[lane];
+    }
+    for (; c < n; c++) {
+        double joint = row[c] += log_prior[c];
+        peak = MAX(joint, peak), unordered |= joint != joint;
+    }
+    return unordered ? NAN : peak;
+}
+
+/* Turn log-likelihoods into joint scores less their row's peak, which goes to `peaks`
+ * unless that is NULL. A row with no finite peak becomes the prior, with a peak of -inf.
+ * Returns the first such row, or -1. */
+static int64_t shift(double *scores, int64_t n_rows, int64_t n_classes,
+                     const double *log_prior, double *peaks) {
+    int64_t first_impossible = -1;
+    for (int64_t r = 0; r < n_rows; r++) {
+        double *row = scores + r * n_classes, peak = add_prior(row, log_prior, n_classes);
+        if (peaks) peaks[r] = isfinite(peak) ? peak : -INFINITY;
+        if (!isfinite(peak)) {
+            if (first_impossible < 0) first_impossible = r;
+            memset(row, 0, n_classes * sizeof *row);
+            peak = add_prior(row, log_prior, n_classes);
+        }
+        for (int64_t c = 0; c < n_classes; c++) row[c] -= peak;
+    }
+    return first_impossible;
+}
+
+/* The exponentials ignore the bounds of rows, so that few classes still fill a vector. */
+INLINE void exponentiate(const double *from, int64_t n, double *to) {
+    int64_t i = 0;
+    for (; i + LANES <= n; i += LANES) store(to + i, exp_nonpositive(load(from + i)));
+    if (i == n) return;
+    double rest[LANES] = {0};
+    memcpy(rest, from + i, (n - i) * sizeof *rest);
+    store(rest, exp_nonpositive(load(rest)));
+    memcpy(to + i, rest, (n - i) * sizeof *rest);
+}
+
+INLINE double sum_of(const double *row, int64_t n) {
+    Vector sums = splat(0);
+    int64_t c = 0;
+    for (; c + LANES <= n; c += LANES) sums += load(row + c);
+    double sum = sum_lanes(sums);
+    for (; c < n; c++) sum += row[c];
+    return sum;
+}
+
+static void softmax(double *shifted, int64_t n_rows, int64_t n_classes) {
+    exponentiate(shifted, n_rows * n_classes, shifted);
+    for (double *row = shifted; row < shifted + n_rows * n_classes; row += n_classes) {
+        double scale = 1 / sum_of(row, n_classes);
+        for (int64_t c = 0; c < n_classes; c++) row[c] *= scale;
+    }
+}
+
+/* Unless `peaks` is NULL, it becomes the log evidence. The peak's own 1 stays out of the
+ * sum, and log1p puts it back: a log probability of -1e-30 keeps its digits. */
+static void log_softmax(double *shifted, int64_t n_rows, int64_t n_classes, double *peaks) {
+    for (int64_t r = 0; r < n_rows; r++) {
+        double *row = shifted + r * n_classes, others = 0, ones = 0, terms[256];
+        for (int64_t c = 0; c < n_classes; c += 256) {
+            /* Run on into the next row, rather than handle part of a vector. */
+            int64_t n = MIN(n_classes - c, 256), left = (n_rows - r) * n_classes - c;
+            exponentiate(row + c, MIN((n + LANES - 1) / LANES * LANES, left), terms);
+            for (int64_t i = 0; i < n; i++) terms[i] = row[c + i] == 0 ? 0 : terms[i];
+            int64_t at_peak = 0;
+            for (int64_t i = 0; i < n; i++) at_peak += row[c + i] == 0;
+            others += sum_of(terms, n), ones += at_peak;
+        }
+        double log_sum = log1p(others + (ones - 1));
+        for (int64_t c = 0; c < n_classes; c++) row[c] -= log_sum;
+        if (peaks) peaks[r] += log_sum;
+    }
+}
