@@ -72,7 +72,9 @@ def duration(seconds: float) -> str:
 def main() -> None:
     """Run the cases that the command line selects."""
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("pattern", nargs="?", default="", help="run only the matching cases")
+    parser.add_argument(
+        "pattern", nargs="?", default="", help="run only the matching cases"
+    )
     parser.add_argument("--rounds", type=int, default=5, help="turns for each side (5)")
     parser.add_argument("--alone", action="store_true", help="leave scikit-learn out")
     options = parser.parse_args()
@@ -85,7 +87,11 @@ def main() -> None:
     print(f"scikit-learn: {sklearn.__version__}\ndata: {workloads.SOURCE}\n")
     if workloads.SCALE != 1:
         print(f"The workloads are scaled by {workloads.SCALE}: the targets do not apply.\n")
-    print(ROW.format("", "probclf", "sklearn", "ratio", "target", "2 threads", "our MB", "their MB"))
+    print(
+        ROW.format(
+            "", "probclf", "sklearn", "ratio", "target", "2 threads", "our MB", "their MB"
+        )
+    )
     for case in cases:
         print(measure(case, options.rounds, not options.alone), flush=True)
 

@@ -10,10 +10,12 @@ from probclf._kernels import VERSION as __version__
 from probclf._model_file import load
 from probclf._threads import set_num_threads
 from probclf.naive_bayes import BernoulliNB, ComplementNB, MultinomialNB
+from probclf.text import CountVectorizer
 
 __all__ = [
     "BernoulliNB",
     "ComplementNB",
+    "CountVectorizer",
     "Explanation",
     "MultinomialNB",
     "__version__",

@@ -84,7 +84,9 @@ class Posterior:
         map_blocks(fill, rows, self._n_classes, out)
         return out
 
-    def evidence(self, rows: Rows, log_constant: Callable[[Rows], Floats | float]) -> Floats:
+    def evidence(
+        self, rows: Rows, log_constant: Callable[[Rows], Floats | float]
+    ) -> Floats:
         """Return log p(row), given the term of it that the scorer leaves out."""
         log_prior = self._log_prior - np.logaddexp.reduce(self._log_prior)
 
@@ -105,11 +107,15 @@ class Posterior:
         *outputs: NDArray[Any],
         scores: Floats | None = None,
     ) -> None:
-        """Call reduce(scores, log prior, *outputs) on each block, as the kernels take it."""
+        """Call reduce(scores, log prior, *outputs) on each block."""
 
         def task(block: Rows, *outputs: NDArray[Any]) -> int:
             start, n = block.first_row, block.n_rows
-            out = np.empty((n, self._n_classes)) if scores is None else scores[start : start + n]
+            out = (
+                np.empty((n, self._n_classes))
+                if scores is None
+                else scores[start : start + n]
+            )
             self._score(block, out)
             impossible = reduce(out, self._log_prior, *outputs)
             return start + impossible if impossible >= 0 else -1
@@ -123,7 +129,7 @@ class Posterior:
 def map_blocks(
     task: Callable[..., Any], rows: Rows, width: int, *outputs: NDArray[Any]
 ) -> list[Any]:
-    """Call task(block, *its rows of outputs), where a row needs `width` numbers of scratch."""
+    """Call task(block, *its rows of outputs), where a row needs `width` of scratch."""
     n_rows = rows.n_rows
     step = max(8, min(_BLOCK_SCORES // width, _BLOCK_VALUES * n_rows // (rows.size + 1)))
     if n_rows <= step:

@@ -19,7 +19,11 @@ cdef const Loops* loops = import_loops()
 
 
 def group(
-    rows, const int32_t[::1] labels, int64_t[::1] order, int64_t[::1] bounds, int64_t[::1] work
+    rows,
+    const int32_t[::1] labels,
+    int64_t[::1] order,
+    int64_t[::1] bounds,
+    int64_t[::1] work,
 ):
     """Sort the row numbers by class, stably, and check the row pointers.
 
@@ -103,7 +107,9 @@ def count(
     return group_array, starts_array, columns_array, values_array
 
 
-def count_dense(rows, const int32_t[::1] labels, const double[::1] weights, double[:, ::1] sums):
+def count_dense(
+    rows, const int32_t[::1] labels, const double[::1] weights, double[:, ::1] sums
+):
     """Add each row of a dense matrix, times its weight, to its class's row of `sums`."""
     cdef const double* row_weights = address(weights)
     cdef Batch batch

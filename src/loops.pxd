@@ -69,7 +69,9 @@ cdef extern from "simd/loops.h" nogil:
         int64_t (*add_rows)(
             Batch*, const int64_t*, int64_t, int64_t, const double*, double*, int32_t*
         ) noexcept nogil
-        void (*add_dense_rows)(Batch*, const int32_t*, const double*, double*) noexcept nogil
+        void (*add_dense_rows)(
+            Batch*, const int32_t*, const double*, double*
+        ) noexcept nogil
         void (*score_linear)(const Linear*, Batch*, double*) noexcept nogil
         int64_t (*shift)(double*, int64_t, int64_t, const double*, double*) noexcept nogil
         void (*softmax)(double*, int64_t, int64_t) noexcept nogil

@@ -74,11 +74,13 @@ def top_k(
 cdef inline int64_t join(
     double[:, ::1] scores, const double[::1] log_prior, double* peaks
 ) noexcept nogil:
-    return loops.shift(&scores[0, 0], scores.shape[0], scores.shape[1], &log_prior[0], peaks)
+    return loops.shift(
+        &scores[0, 0], scores.shape[0], scores.shape[1], &log_prior[0], peaks
+    )
 
 
 cdef void rank(const double* scores, int64_t n, int64_t* heap, int64_t k) noexcept nogil:
-    """Sort the k best of n classes into `heap`, which keeps the worst so far at its root."""
+    """Sort the k best of n classes into `heap`, whose root is the worst so far."""
     cdef int64_t c, worst
     for c in range(k - 1, -1, -1):
         sink(scores, heap, k, c, c)

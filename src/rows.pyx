@@ -143,7 +143,8 @@ cdef class Rows:
     cdef int describe(self, int64_t n_rows, int64_t n_columns, domain) except -1:
         if n_columns < 1:
             raise ValueError(
-                f"X has 0 feature(s) (shape=({n_rows}, 0)) while a minimum of 1 is required."
+                f"X has 0 feature(s) (shape=({n_rows}, 0)) while a minimum of 1 is"
+                " required."
             )
         if n_columns > INT32_MAX:
             raise ValueError(f"X has {n_columns} features, and at most 2**31 - 1 are taken")
@@ -171,7 +172,9 @@ def csr_rows(data, indices, indptr, int64_t n_rows, int64_t n_columns, domain):
     cdef Rows rows = Rows.__new__(Rows)
     cdef c.Matrix* m = &rows.m
     rows.buffers = (
-        hold(data, 1, &m.values), hold_index(indices, &m.columns), hold_index(indptr, &m.starts)
+        hold(data, 1, &m.values),
+        hold_index(indices, &m.columns),
+        hold_index(indptr, &m.starts),
     )
     m.n_stored = len(rows.buffers[0])
     if len(rows.buffers[1]) != m.n_stored:

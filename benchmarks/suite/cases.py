@@ -28,7 +28,9 @@ class Case:
 
 def estimator(library: str, name: str, **params: Any) -> Any:
     """Return a new estimator of "probclf" or "sklearn"."""
-    paths = [library] if library == "probclf" else [f"sklearn.{m}" for m in _SKLEARN_MODULES]
+    paths = (
+        [library] if library == "probclf" else [f"sklearn.{m}" for m in _SKLEARN_MODULES]
+    )
     module = next(m for m in map(importlib.import_module, paths) if hasattr(m, name))
     return getattr(module, name)(**params)
 
@@ -58,11 +60,15 @@ def vectorize(corpus: str, longest: int, library: str) -> Call:
 def classify_text(library: str) -> Call:
     """Go from raw training and test texts to predicted labels."""
     (train, y), (test, _) = map(workloads.corpus, ("20news.train", "20news.test"))
-    kinds = [type(estimator(library, name)) for name in ("CountVectorizer", "MultinomialNB")]
+    kinds = [
+        type(estimator(library, name)) for name in ("CountVectorizer", "MultinomialNB")
+    ]
 
     def call() -> object:
         vectorizer, model = (kind() for kind in kinds)
-        return model.fit(vectorizer.fit_transform(train), y).predict(vectorizer.transform(test))
+        return model.fit(vectorizer.fit_transform(train), y).predict(
+            vectorizer.transform(test)
+        )
 
     return call
 
@@ -76,7 +82,9 @@ def _news_cases() -> list[Case]:
             title = f"News20x, {n_classes} classes: {name}"
             cases += [
                 Case(f"{title} fit", partial(fit, name, data), to_fit),
-                Case(f"{title} predict_proba", partial(predict, name, data, None), to_predict),
+                Case(
+                    f"{title} predict_proba", partial(predict, name, data, None), to_predict
+                ),
             ]
     one_row = partial(predict, "MultinomialNB", partial(workloads.news20x, 20), 1)
     return [*cases, Case("News20x, 20 classes: MultinomialNB, one row", one_row, 500)]
@@ -96,7 +104,11 @@ def _many_class_cases() -> list[Case]:
 def _text_cases() -> list[Case]:
     return [
         Case("Text: 20news, count words", partial(vectorize, "20news.train", 1), 18),
-        Case("Text: 20news, count words and bigrams", partial(vectorize, "20news.train", 2), 25),
+        Case(
+            "Text: 20news, count words and bigrams",
+            partial(vectorize, "20news.train", 2),
+            25,
+        ),
         Case("Text: 20news, vectorize, fit, predict", classify_text, 18),
         Case("Text: sib200, count words", partial(vectorize, "sib200.train", 1), 10),
     ]

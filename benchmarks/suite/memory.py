@@ -12,7 +12,9 @@ def extra_megabytes(call: Callable[[], object]) -> float:
     """Return the rise in peak resident memory, result included. NaN except with glibc."""
     gc.collect()
     try:
-        ctypes.CDLL("libc.so.6").malloc_trim(0)  # or the call would reuse freed pages unseen
+        ctypes.CDLL("libc.so.6").malloc_trim(
+            0
+        )  # or the call would reuse freed pages unseen
         Path("/proc/self/clear_refs").write_text("5")  # resets the peak
     except OSError:
         return math.nan

@@ -82,8 +82,12 @@ def _zipf_tokens(
 def _stand_in(name: str) -> tuple[list[str], list[str]]:
     n_rows, n_classes, length, first_letter, n_letters = _STAND_INS[name]
     rng = np.random.default_rng(0)
-    letters = rng.integers(n_letters, size=(150_000, 10), dtype=np.uint32) + ord(first_letter)
+    letters = rng.integers(n_letters, size=(150_000, 10), dtype=np.uint32) + ord(
+        first_letter
+    )
     letters[np.arange(10) >= rng.integers(3, 11, size=(150_000, 1))] = 0
     words = letters.view("U10").ravel().astype(object)
-    tokens, y = _zipf_tokens(int(n_rows * SCALE), length, n_classes, len(words), seed=n_rows)
+    tokens, y = _zipf_tokens(
+        int(n_rows * SCALE), length, n_classes, len(words), seed=n_rows
+    )
     return [" ".join(row) for row in words[tokens]], [f"group {c}" for c in y]

@@ -50,7 +50,9 @@ class Explanation:
     def __str__(self) -> str:
         names = self.features[:10].tolist()
         lines = [f"{self.label!r} against {self.against!r}: log odds {self.score:+.2f}"]
-        lines += [f"{s:+9.2f}  {name!r}" for name, s in zip(names, self.shares, strict=False)]
+        lines += [
+            f"{s:+9.2f}  {name!r}" for name, s in zip(names, self.shares, strict=False)
+        ]
         if len(rest := self.shares[len(names) :]):
             lines.append(f"{rest.sum():+9.2f}  ({len(rest)} more)")
         return "\n".join([*lines, f"{self.prior:+9.2f}  (prior)"])
@@ -98,7 +100,9 @@ class Additive(Classifier[Fitted]):
         if rows.n_rows != 1:
             raise ValueError(f"explain takes one row, and x has {rows.n_rows}")
         if len(model.classes) < 2:
-            raise ValueError("explain compares two classes, and the model has seen only one")
+            raise ValueError(
+                "explain compares two classes, and the model has seen only one"
+            )
         ranking = model.posterior.top_k(rows, 2)[0][0].tolist()
         other = None if against is None else _position(model, against, "against")
         c = _position(model, label, "label") if label is not None else None
@@ -152,7 +156,9 @@ class Additive(Classifier[Fitted]):
             weights = contrast(c)
             best = np.flatnonzero(weights >= np.partition(weights, -n)[-n])
             best = best[np.argsort(-weights[best], kind="stable")[:n]]
-            top[label] = list(zip(names[best].tolist(), weights[best].tolist(), strict=True))
+            top[label] = list(
+                zip(names[best].tolist(), weights[best].tolist(), strict=True)
+            )
         return top
 
 

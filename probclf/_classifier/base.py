@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Self, TypeVar
+from typing import Any, NoReturn, Self, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -75,6 +75,21 @@ class Model(Storable, ABC):
 
 
 Fitted = TypeVar("Fitted", bound=Model)
+
+
+class WithoutDecisionFunction:
+    """Hides `decision_function` in a model that refuses negative values.
+
+    scikit-learn's own such models have none, and its ``check_estimator`` fits any model
+    that has one on negative values. Hiding it only until ``fit`` would be worse:
+    ``CalibratedClassifierCV`` would then learn from one method and apply the other.
+    """
+
+    def __get__(self, instance: object, owner: type) -> NoReturn:
+        raise AttributeError(
+            f"{owner.__name__} has no decision_function, as in scikit-learn:"
+            " predict_log_proba gives its scores"
+        )
 
 
 class Classifier(Estimator[Fitted]):
@@ -261,11 +276,11 @@ class Classifier(Estimator[Fitted]):
         return twin
 
     def set_fit_request(self, **aliases: bool | str | None) -> Self:
-        """Ask scikit-learn to route metadata, such as ``sample_weight=True``, to `fit`."""
+        """Ask scikit-learn for metadata, such as ``sample_weight=True``, in `fit`."""
         return self._request("fit", aliases)
 
     def set_score_request(self, **aliases: bool | str | None) -> Self:
-        """Ask scikit-learn to route metadata, such as ``sample_weight=True``, to `score`."""
+        """Ask scikit-learn for metadata, such as ``sample_weight=True``, in `score`."""
         return self._request("score", aliases)
 
     def _note_priors(self, priors: Floats) -> None:

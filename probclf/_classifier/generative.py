@@ -43,7 +43,9 @@ class GenerativeClassifier(Classifier[Summary], ABC):
         model = self._require_fitted()
         return model.attribute("class_count", lambda: model.statistics.class_count)
 
-    def fit(self, X: MatrixLike, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:
+    def fit(
+        self, X: MatrixLike, y: ArrayLike, sample_weight: ArrayLike | None = None
+    ) -> Self:
         """Learn from these rows alone.
 
         Parameters
@@ -161,7 +163,9 @@ class GenerativeClassifier(Classifier[Summary], ABC):
         model = model.generative
         return model.posterior.evidence(rows, model.family.log_constant)
 
-    def sample(self, n_samples: int = 1, *, random_state: Seed = None) -> tuple[Any, Labels]:
+    def sample(
+        self, n_samples: int = 1, *, random_state: Seed = None
+    ) -> tuple[Any, Labels]:
         """Draw labels from the prior, and a row from each label's distribution.
 
         Parameters
@@ -186,7 +190,7 @@ class GenerativeClassifier(Classifier[Summary], ABC):
         return self._sample(n_samples, random_state)
 
     def set_partial_fit_request(self, **aliases: bool | str | None) -> Self:
-        """Ask scikit-learn to route metadata, such as ``classes=True``, to `partial_fit`."""
+        """Ask scikit-learn for metadata, such as ``classes=True``, in `partial_fit`."""
         return self._request("partial_fit", aliases)
 
     def _learn(
@@ -206,7 +210,9 @@ class GenerativeClassifier(Classifier[Summary], ABC):
             weights = check_weights(sample_weight, rows.n_rows)
             parts.append((labels, family.summarize(rows, codes, len(labels), weights)))
         labels, statistics = pool(parts, declared)
-        self._fitted = self._summary(labels, features, statistics, family, declared is not None)
+        self._fitted = self._summary(
+            labels, features, statistics, family, declared is not None
+        )
         return self
 
     def _summary(
@@ -243,17 +249,25 @@ class GenerativeClassifier(Classifier[Summary], ABC):
         _check_read_alike(model, family)
         return model
 
-    def _sample(self, n_samples: int, random_state: Seed, **options: Any) -> tuple[Any, Labels]:
+    def _sample(
+        self, n_samples: int, random_state: Seed, **options: Any
+    ) -> tuple[Any, Labels]:
         model = self._require_fitted().generative
         rng = check_seed(random_state)
         prior = np.exp(model.log_prior - model.log_prior.max())
-        counts = rng.multinomial(check_whole(n_samples, "n_samples", 1), prior / prior.sum())
+        counts = rng.multinomial(
+            check_whole(n_samples, "n_samples", 1), prior / prior.sum()
+        )
         parts = [
             model.family.sample(model.statistics, c, counts[c], rng, **options)
             for c in np.flatnonzero(counts).tolist()
         ]
         is_sparse = scipy.sparse.issparse(parts[0])
-        X = scipy.sparse.csr_array(scipy.sparse.vstack(parts)) if is_sparse else np.vstack(parts)
+        X = (
+            scipy.sparse.csr_array(scipy.sparse.vstack(parts))
+            if is_sparse
+            else np.vstack(parts)
+        )
         order = rng.permutation(n_samples)
         return X[order], np.repeat(model.classes, counts)[order]
 
@@ -270,7 +284,9 @@ def _declared_classes(past: Summary | None, classes: Any) -> Labels | None:
     earlier = past.classes if past is not None and past.declared else None
     if classes is None:
         return earlier
-    declared, _ = encode_labels(list(classes) if isinstance(classes, set) else classes, None, "classes")
+    declared, _ = encode_labels(
+        list(classes) if isinstance(classes, set) else classes, None, "classes"
+    )
     if not len(declared):
         raise ValueError("classes is empty: list every label, or leave it out")
     if earlier is not None and not np.array_equal(declared, earlier):
@@ -284,8 +300,8 @@ def _declared_classes(past: Summary | None, classes: Any) -> Labels | None:
 def _check_read_alike(model: Summary, family: Family[Any]) -> None:
     if model.domain != family.domain:
         raise ValueError(
-            f"the rows seen so far were read as by {model.family}, and cannot be joined with"
-            f" rows read as by {family}: restore the arguments, or fit anew"
+            f"the rows seen so far were read as by {model.family}, and cannot be joined"
+            f" with rows read as by {family}: restore the arguments, or fit anew"
         )
 
 

@@ -35,7 +35,9 @@ def log_ratio(part: Any, whole: Any, outcomes: int) -> Floats:
 
 def leading_term(part: Any, whole: Any, outcomes: int) -> Floats:
     """Return the finite piece of log(part / whole)."""
-    return np.asarray(np.log(np.where(part, part, 1)) - np.log(np.where(whole, whole, outcomes)))
+    return np.asarray(
+        np.log(np.where(part, part, 1)) - np.log(np.where(whole, whole, outcomes))
+    )
 
 
 def order_of_zero(part: Any, whole: Any, outcomes: int) -> Floats:

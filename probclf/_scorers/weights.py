@@ -78,12 +78,17 @@ class SparseWeights:
 
         def sum_seen(first: int, table: Table, weights: Floats) -> Floats:
             if feature_term is not None:
-                weights -= self.class_scale[table.class_of_pairs(first)] * feature_term[table.columns]
+                weights -= (
+                    self.class_scale[table.class_of_pairs(first)]
+                    * feature_term[table.columns]
+                )
             return table.sum_by_class(weights)
 
         sums = np.concatenate(self.map_blocks(sum_seen))
         sums += (self.shape[1] - np.diff(self.table.starts)) * self.class_term
-        return sums if feature_term is None else sums + self.class_scale * feature_term.sum()
+        return (
+            sums if feature_term is None else sums + self.class_scale * feature_term.sum()
+        )
 
     def _seen(self, first: int, stop: int) -> tuple[Table, Floats]:
         table = self.table.classes(first, stop)

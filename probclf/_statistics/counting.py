@@ -91,7 +91,9 @@ def _plan(
         yield first, bounds[first:]
 
 
-def _count_dense(rows: Rows, labels: Codes, n_classes: int, weights: Floats | None) -> Table:
+def _count_dense(
+    rows: Rows, labels: Codes, n_classes: int, weights: Floats | None
+) -> Table:
     """Read a dense matrix in its own order, which may be by column, into a dense table."""
     d = rows.n_features
     step = max(min(rows.size // 16, _LARGEST_PIECE), _PIECE, 8 * n_classes * d) // d + 1
@@ -128,5 +130,7 @@ def check_total(total: float) -> float:
     return total
 
 
-def _as_rows(values: Floats, columns: Codes | Indices, starts: Indices, n_features: int) -> Rows:
+def _as_rows(
+    values: Floats, columns: Codes | Indices, starts: Indices, n_features: int
+) -> Rows:
     return csr_rows(values, columns, starts, len(starts) - 1, n_features, "counts")

@@ -89,5 +89,3 @@ def stack(tables: list[Table]) -> Table:
         stacked.columns[pairs], stacked.values[pairs] = table.columns, table.values
         stop = pairs.start
     return stacked
-
-

@@ -19,7 +19,11 @@ def check_flag(value: Any, name: str) -> bool:
 
 def check_whole(value: Any, name: str, low: int, high: float = math.inf) -> int:
     """Return `value`, which must be a whole number from `low` to `high`."""
-    if isinstance(value, bool) or not isinstance(value, Integral) or not low <= int(value) <= high:
+    if (
+        isinstance(value, bool)
+        or not isinstance(value, Integral)
+        or not low <= int(value) <= high
+    ):
         bounds = f"of at least {low}" if high == math.inf else f"from {low} to {high}"
         raise ValueError(f"{name} must be a whole number {bounds}; got {value!r}")
     return int(value)
@@ -27,14 +31,16 @@ def check_whole(value: Any, name: str, low: int, high: float = math.inf) -> int:
 
 def check_amount(value: Any, name: str, high: float = math.inf) -> float:
     """Return `value`, which must be a finite number from 0 to `high`."""
-    if not isinstance(value, Real) or not (math.isfinite(value) and 0 <= float(value) <= high):
+    if not isinstance(value, Real) or not (
+        math.isfinite(value) and 0 <= float(value) <= high
+    ):
         bounds = "of at least 0" if high == math.inf else f"from 0 to {high}"
         raise ValueError(f"{name} must be a finite number {bounds}; got {value!r}")
     return float(value)
 
 
 def check_amounts(values: Any, name: str) -> Floats:
-    """Return a copy of `values`, which must be a vector of finite numbers, none negative."""
+    """Return a copy of `values`, which must be a vector of finite numbers from 0 up."""
     try:
         array = np.asarray(values)
         if array.dtype.kind not in "biufO":
@@ -49,7 +55,7 @@ def check_amounts(values: Any, name: str) -> Floats:
     if not np.isfinite(total) or array.min(initial=0) < 0:
         bad = np.flatnonzero(~np.isfinite(array) | (array < 0))
         raise ValueError(
-            f"{name} must be finite and not negative, and {name}[{bad[0]}] is {array[bad[0]]}"
+            f"{name} must be finite and not negative; {name}[{bad[0]}] is {array[bad[0]]}"
             if len(bad)
             else f"the sum of {name} overflows: scale it down"
         )

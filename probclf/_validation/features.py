@@ -21,7 +21,9 @@ class Features(Storable):
 
     def __post_init__(self) -> None:
         if self.names is not None and len(self.names) != self.count:
-            raise ValueError(f"{len(self.names)} names were given for {self.count} features")
+            raise ValueError(
+                f"{len(self.names)} names were given for {self.count} features"
+            )
 
     @classmethod
     def of(cls, X: MatrixLike, rows: Rows) -> Self:
@@ -61,7 +63,10 @@ class Features(Storable):
             ) + _listing("seen at fit time, yet now missing", set(self.names) - set(names))
             raise ValueError(
                 "The feature names should match those that were passed during fit.\n"
-                + (differences or "Feature names must be in the same order as they were in fit.")
+                + (
+                    differences
+                    or "Feature names must be in the same order as they were in fit."
+                )
             )
 
 

@@ -21,7 +21,9 @@ def encode_labels(y: Any, n_rows: int | None, name: str = "y") -> tuple[Labels, 
         )
     codes = np.empty(len(labels), np.int32)
     if isinstance(labels, list):
-        distinct = _distinct_objects(labels, codes, name, as_objects=not isinstance(y, list))
+        distinct = _distinct_objects(
+            labels, codes, name, as_objects=not isinstance(y, list)
+        )
     else:
         distinct = labels[number_records(_as_records(labels), codes)]
     _check_discrete(distinct, codes, name)
@@ -51,7 +53,9 @@ def join_classes(*class_sets: Labels) -> Labels:
 def _as_vector(y: Any, name: str) -> Labels | list[Any]:
     """Return a vector of fixed-width labels, or a list of Python objects."""
     if y is None:
-        raise ValueError("This classifier requires y to be passed, but the target y is None")
+        raise ValueError(
+            "This classifier requires y to be passed, but the target y is None"
+        )
     if scipy.sparse.issparse(y):
         raise ValueError(f"{name} is a sparse matrix: pass one label for each row")
     # NumPy would turn a list of numbers and strings into strings, in silence.
@@ -77,12 +81,16 @@ def _as_vector(y: Any, name: str) -> Labels | list[Any]:
 def _as_records(labels: Labels) -> Any:
     if labels.dtype.itemsize % 4:
         is_bytes = labels.dtype.kind == "S"
-        labels = labels.astype(f"S{labels.dtype.itemsize // 4 * 4 + 4}" if is_bytes else "f4")
-    words = np.require(labels, requirements="CA").view(np.uint32)
+        labels = labels.astype(
+            f"S{labels.dtype.itemsize // 4 * 4 + 4}" if is_bytes else "f4"
+        )
+    words = np.require(labels, requirements=["C", "A"]).view(np.uint32)
     return words.reshape(len(labels), labels.dtype.itemsize // 4)
 
 
-def _distinct_objects(labels: list[Any], codes: Codes, name: str, as_objects: bool) -> Labels:
+def _distinct_objects(
+    labels: list[Any], codes: Codes, name: str, as_objects: bool
+) -> Labels:
     try:
         distinct = number_objects(labels, codes)
     except TypeError as error:
@@ -96,8 +104,9 @@ def _distinct_objects(labels: list[Any], codes: Codes, name: str, as_objects: bo
     for code, label in enumerate(distinct):
         if not isinstance(label, Real | np.bool_ | str) or label != label:
             raise ValueError(
-                f"Unknown label type: {name} holds {label!r} at row {np.argmax(codes == code)}."
-                " Labels are strings or whole numbers; drop rows that have none."
+                f"Unknown label type: {name} holds {label!r} at row"
+                f" {np.argmax(codes == code)}. Labels are strings or whole numbers;"
+                " drop rows that have none."
             )
     if any(isinstance(label, str) for label in distinct):
         raise ValueError(f"Unknown label type: {name} mixes strings and numbers")
@@ -121,13 +130,15 @@ def _check_discrete(distinct: Labels, codes: Codes, name: str) -> None:
                 " labels are strings or whole numbers."
             )
         what = "infinity" if np.isinf(label) else "NaN"
-        raise ValueError(f"Input {name} contains {what} at row {row}: drop rows with no label")
+        raise ValueError(
+            f"Input {name} contains {what} at row {row}: drop rows with no label"
+        )
 
 
 def _check_comparable(classes: Labels, labels: Labels) -> None:
     for kinds in ("biuf", "UO", "S", "M", "m"):
         if (classes.dtype.kind in kinds) != (labels.dtype.kind in kinds) and len(labels):
             raise ValueError(
-                f"labels such as {labels[:1].tolist()[0]!r} cannot be mixed with classes such"
-                f" as {classes[:1].tolist()[0]!r}: use one type of label throughout"
+                f"labels such as {labels[:1].tolist()[0]!r} cannot be mixed with classes"
+                f" such as {classes[:1].tolist()[0]!r}: use one type of label throughout"
             )

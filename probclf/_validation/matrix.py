@@ -157,7 +157,7 @@ def _index(array: Any, name: str) -> NDArray[Any]:
     if vector.dtype.kind not in "iu":
         raise malformed(f"{name} has dtype {vector.dtype}")
     dtype = "i" if vector.dtype == np.int32 else "q"
-    return np.require(vector, dtype, "CA").view(dtype)
+    return np.require(vector, dtype, ["C", "A"]).view(dtype)
 
 
 def _vector(array: Any, name: str) -> NDArray[Any]:

@@ -69,7 +69,9 @@ class CountFamily(Family[Counts]):
         table = statistics.table
         if self._is_smoothed:
             return self._scorer(table, log_ratio)
-        return LimitScorer(self._scorer(table, leading_term), self._scorer(table, order_of_zero))
+        return LimitScorer(
+            self._scorer(table, leading_term), self._scorer(table, order_of_zero)
+        )
 
     def log_probabilities(self, statistics: Counts) -> Floats:
         """Return, densely, the log probability of each feature in each class."""
@@ -84,12 +86,14 @@ class CountFamily(Family[Counts]):
     def _evaluate(self, weights: Callable[[Log], Weights]) -> Floats:
         if self._is_smoothed:
             return np.asarray(weights(log_ratio))
-        return resolve(np.asarray(weights(leading_term)), np.asarray(weights(order_of_zero)))
+        return resolve(
+            np.asarray(weights(leading_term)), np.asarray(weights(order_of_zero))
+        )
 
     def _probabilities_of(self, statistics: Counts, c: int) -> Floats:
         """Return the probability of each feature in one class."""
         table = statistics.table.classes(c, c + 1)
-        return np.exp(self._evaluate(lambda log: self._log_probabilities(table, log))[0])
+        return np.exp(self._evaluate(lambda log: self._log_probabilities(table, log)))[0, :]
 
     @property
     def _is_smoothed(self) -> bool:

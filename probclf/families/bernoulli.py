@@ -51,7 +51,9 @@ class Bernoulli(CountFamily):
     def _scorer(self, table: Table, log: Log) -> LinearScorer:
         return LinearScorer(
             slope=self._over(table, lambda present, absent: log(present, absent, 1)),
-            at_zero=self._over(table, lambda present, absent: log(absent, present + absent, 2)),
+            at_zero=self._over(
+                table, lambda present, absent: log(absent, present + absent, 2)
+            ),
         )
 
     def _log_probabilities(self, table: Table, log: Log) -> Weights:
@@ -75,7 +77,9 @@ class Bernoulli(CountFamily):
         p = self._probabilities_of(statistics, c)
         step = (1 << 20) // len(p) + 1
         blocks = [
-            scipy.sparse.csr_array(rng.random((min(step, n - start), len(p))) < p, dtype=int)
+            scipy.sparse.csr_array(
+                rng.random((min(step, n - start), len(p))) < p, dtype=int
+            )
             for start in range(0, n, step)
         ]
         return scipy.sparse.vstack(blocks)

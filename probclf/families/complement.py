@@ -57,13 +57,17 @@ class Complement(CountFamily):
         """Return the multinomial of the same counts."""
         return Multinomial(self.alpha)
 
-    def _log_probabilities(self, table: Table, log: Log, scale: Floats | None = None) -> Weights:
+    def _log_probabilities(
+        self, table: Table, log: Log, scale: Floats | None = None
+    ) -> Weights:
         d, overall = table.n_features, table.feature_totals
         total = _sum_of_others(table.class_totals) + self._total_alpha(d)
         factor = -np.ones(table.n_classes) if scale is None else -scale
         return weights_from(
             table,
-            lambda count, c, j: factor[c] * log(overall[j] - count + self._alpha_of(j), total[c], d),
+            lambda count, c, j: (
+                factor[c] * log(overall[j] - count + self._alpha_of(j), total[c], d)
+            ),
             Unseen(factor * log(1, total, d), log(overall + self.alpha, 1, 1), factor),
         )
 

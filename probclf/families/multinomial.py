@@ -58,7 +58,7 @@ class Multinomial(CountFamily):
         rng: np.random.Generator,
         length: int | None = None,
     ) -> Any:
-        """Draw n documents of class c: of one length, or Poisson around the class's mean."""
+        """Draw n documents of class c: of one length, or Poisson around its mean."""
         table = statistics.table
         like = c if table.class_count[c] else slice(None)
         mean = table.class_totals[like].sum() / table.class_count[like].sum()
@@ -68,4 +68,6 @@ class Multinomial(CountFamily):
             return scipy.sparse.csr_array(rng.multinomial(lengths, p / p.sum()))
         words = rng.choice(len(p), lengths.sum(), p=p / p.sum())
         documents = np.repeat(np.arange(n), lengths)
-        return scipy.sparse.csr_array((np.ones_like(words), (documents, words)), (n, len(p)))
+        return scipy.sparse.csr_array(
+            (np.ones_like(words), (documents, words)), (n, len(p))
+        )

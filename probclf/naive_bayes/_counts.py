@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from probclf._classifier.additive import Linear
+from probclf._classifier.base import WithoutDecisionFunction
 from probclf._classifier.generative import GenerativeClassifier
 from probclf._classifier.summary import Prior, Summary
 from probclf._errors import warn
@@ -36,14 +37,14 @@ class _CountNB(GenerativeClassifier, Linear[Summary]):
 
     @property
     def feature_count_(self) -> Floats:
-        """The weighted counts, classes x features. Dense, and built when first asked for."""
+        """The weighted counts, classes x features. Dense, and built on first use."""
         model, counts = self._counts()
         require_dense(counts.table)
         return model.attribute("feature_count", counts.table.toarray)
 
     @property
     def feature_log_prob_(self) -> Floats:
-        """The log probabilities, classes x features. Dense, and built when first asked for."""
+        """The log probabilities, classes x features. Dense, and built on first use."""
         model, counts = self._counts()
         family = cast("CountFamily", model.family)
         return model.attribute("feature_log_prob", lambda: family.log_probabilities(counts))
@@ -53,7 +54,9 @@ class _CountNB(GenerativeClassifier, Linear[Summary]):
 
     def _family(self) -> CountFamily:
         family = self._family_as_given()
-        if check_flag(self.force_alpha, "force_alpha") or np.all(family.alpha >= _LEAST_ALPHA):
+        if check_flag(self.force_alpha, "force_alpha") or np.all(
+            family.alpha >= _LEAST_ALPHA
+        ):
             return family
         warn(
             f"alpha too small for force_alpha=False, which raises it to {_LEAST_ALPHA}."
@@ -76,6 +79,8 @@ class _CountNB(GenerativeClassifier, Linear[Summary]):
 
 class _DocumentNB(_CountNB):
     """What the models of documents as bags of words share."""
+
+    decision_function = WithoutDecisionFunction()  # type: ignore[assignment]
 
     def sample(
         self, n_samples: int = 1, *, random_state: Seed = None, length: int | None = None
