@@ -80,7 +80,7 @@ class _CountNB(GenerativeClassifier, Linear[Summary]):
 class _DocumentNB(_CountNB):
     """What the models of documents as bags of words share."""
 
-    decision_function = WithoutDecisionFunction()  # type: ignore[assignment]
+    decision_function = WithoutDecisionFunction()
 
     def sample(
         self, n_samples: int = 1, *, random_state: Seed = None, length: int | None = None
