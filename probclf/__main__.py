@@ -1,0 +1,5 @@
+"""``python -m probclf``."""
+
+from probclf.cli import main
+
+raise SystemExit(main())

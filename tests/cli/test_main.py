@@ -1,0 +1,40 @@
+import os
+import subprocess
+import sys
+from importlib import metadata
+
+import pytest
+
+from probclf.cli import _demo, main
+
+
+def test_the_installed_command_gives_the_installed_version(capsys):
+    (script,) = metadata.entry_points(group="console_scripts", name="probclf")
+    with pytest.raises(SystemExit, match="0"):
+        script.load()(["--version"])
+    assert capsys.readouterr().out == f"probclf {metadata.version('probclf')}\n"
+
+
+@pytest.mark.parametrize("arguments", [[], ["frobnicate"], ["demo", "--fast"]])
+def test_a_wrong_command_line_gets_the_usage(arguments, capsys):
+    with pytest.raises(SystemExit, match="2"):
+        main(arguments)
+    assert capsys.readouterr().err.startswith("usage: probclf")
+
+
+def test_an_interrupt_ends_quietly(monkeypatch, capsys):
+    def interrupted(options):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(_demo, "run", interrupted)
+    assert main(["demo"]) == 130
+    assert capsys.readouterr().err == ""
+
+
+def test_a_closed_pipe_ends_quietly(tmp_path):
+    reading, writing = os.pipe()
+    os.close(reading)
+    command = [sys.executable, "-u", "-m", "probclf", "demo"]
+    with os.fdopen(writing) as pipe:
+        done = subprocess.run(command, stdout=pipe, stderr=subprocess.PIPE, cwd=tmp_path)
+    assert (done.returncode, done.stderr) == (141, b"")
