@@ -12,7 +12,8 @@ os.environ.update(OPENBLAS_NUM_THREADS="1", OMP_NUM_THREADS="1", MKL_NUM_THREADS
 
 import sklearn
 from suite import workloads
-from suite.cases import CASES, Call, Case
+from suite.calls import Call, Case
+from suite.cases import CASES
 from suite.memory import extra_megabytes
 
 import probclf

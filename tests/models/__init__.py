@@ -1,20 +1,19 @@
-"""Every classifier, as the shared laws see it. A new one joins with a line in MODELS.
+"""Every classifier, as the shared laws see it. Each module here lists some as MODELS.
 
 Which laws apply follows from the estimator: from its methods (``merge``, ``sample``,
 ``explain``) and its scikit-learn tags (``sparse``, ``positive_only``, ``allow_nan``).
 """
 
+import importlib
+import pkgutil
 from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 import pytest
-import scipy.stats
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
-
-from probclf import BernoulliNB, ComplementNB, MultinomialNB
 
 
 def counts(rng, y, n_features):
@@ -32,35 +31,6 @@ def blobs(rng, y, n_features):
     mixing = np.eye(n_features) + rng.normal(0, 0.2, (n_features, n_features))
     centres = rng.normal(0, 2, (y.max() + 1, n_features))
     return 3 * (centres[y] + rng.normal(size=(len(y), n_features)) @ mixing)
-
-
-def multinomial_density(model, X, y, queries):
-    totals = [X[y == label].sum(axis=0) + model.alpha for label in model.classes_]
-    totals = [total if total.any() else total + 1 for total in totals]
-    return np.transpose(
-        [
-            [scipy.stats.multinomial.logpmf(x, x.sum(), t / t.sum()) for x in queries]
-            for t in totals
-        ]
-    )
-
-
-def bernoulli_density(model, X, y, queries):
-    def of_class(present):
-        p = (present.sum(axis=0) + model.alpha) / (len(present) + 2 * model.alpha)
-        return scipy.stats.bernoulli.logpmf(1 * (queries > cut), p).sum(axis=1)
-
-    cut = model.binarize or 0
-    return np.transpose([of_class(X[y == label] > cut) for label in model.classes_])
-
-
-def documents_of_length_three(n_features):
-    grid = np.indices([4] * n_features).reshape(n_features, -1).T
-    return grid[grid.sum(axis=1) == 3], {"length": 3}
-
-
-def all_bits(n_features):
-    return np.indices([2] * n_features).reshape(n_features, -1).T, {}
 
 
 @dataclass(frozen=True)
@@ -100,16 +70,10 @@ class Model:
                 assert_allclose(got, expected, tolerance, tolerance, equal_nan=False)
 
 
-_WORDS = counts, multinomial_density, documents_of_length_three
-
 MODELS = [
-    Model(MultinomialNB(), *_WORDS),
-    Model(MultinomialNB(alpha=0), *_WORDS),
-    Model(ComplementNB(alpha=0.3), *_WORDS, bayes=False),
-    Model(ComplementNB(alpha=0), *_WORDS, bayes=False),
-    Model(ComplementNB(norm=True), *_WORDS, bayes=False),
-    Model(BernoulliNB(), counts, bernoulli_density, all_bits),
-    Model(BernoulliNB(alpha=0, binarize=None), bits, bernoulli_density, all_bits),
+    model
+    for module in pkgutil.iter_modules(__path__, "models.")
+    for model in importlib.import_module(module.name).MODELS
 ]
 
 
