@@ -111,7 +111,7 @@ class Additive(Classifier[Fitted]):
         if model.log_prior[c] == model.log_prior[other] == -np.inf:
             raise ValueError("label and against both have prior 0, so their odds are 0 / 0")
 
-        shares, rest = _additive(model).shares(rows.toarray()[0], c, other)
+        shares, rest = _shares(model, rows.toarray()[0], c, other)
         prior = float(model.log_prior[c] - model.log_prior[other] + rest)
         if np.isinf(prior):  # a class that the prior rules out stays out, whatever the row
             shares = np.where(shares == -prior, 0, shares)
@@ -186,6 +186,16 @@ class Linear(Additive[Fitted]):
 
 def _additive(model: Model) -> AdditiveScorer:
     return cast("AdditiveScorer", model.scorer)
+
+
+def _shares(model: Model, x: Floats, c: int, against: int) -> tuple[Floats, float]:
+    try:
+        with np.errstate(over="raise"):
+            shares, rest = _additive(model).shares(x, c, against)
+            np.abs(shares).sum(where=np.isfinite(shares))  # bounds every partial sum
+    except FloatingPointError:
+        raise ValueError("the log odds of x overflow float64: scale it down") from None
+    return shares, rest
 
 
 def _as_one_row(x: MatrixLike) -> MatrixLike:
