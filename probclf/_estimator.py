@@ -29,6 +29,7 @@ class Estimator(Storable, Generic[Fitted]):
 
     _fitted: Fitted | None = None
     _requests: tuple[tuple[str, str, bool | str | None], ...] = ()
+    _is_clone = False
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         """Return the constructor's arguments by name.
@@ -121,6 +122,7 @@ class Estimator(Storable, Generic[Fitted]):
         from sklearn.base import clone
 
         twin = type(self)(**clone(self.get_params(deep=False), safe=False))
+        twin._is_clone = True
         if self._requests:
             twin._requests = self._requests
         return twin
