@@ -1,3 +1,5 @@
+import sys
+
 import pytest
 from hypothesis import HealthCheck, settings
 
@@ -29,3 +31,13 @@ def threads():
     """Give `set_num_threads`, and restore the default afterwards."""
     yield probclf.set_num_threads
     probclf.set_num_threads(None)
+
+
+@pytest.fixture
+def scratch_folder(tmp_path, monkeypatch):
+    """Run in an empty folder, with plots that open no window."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("MPLBACKEND", "Agg")
+    yield
+    if pyplot := sys.modules.get("matplotlib.pyplot"):
+        pyplot.close("all")

@@ -4,16 +4,16 @@ Which laws apply follows from the estimator: from its methods (``merge``, ``samp
 ``explain``) and its scikit-learn tags (``sparse``, ``positive_only``, ``allow_nan``).
 """
 
+import copy
 import importlib
 import pkgutil
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 
 import numpy as np
 import pytest
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
-from sklearn.base import clone
 
 
 def counts(rng, y, n_features):
@@ -45,9 +45,11 @@ class Model:
     bayes: bool = True
     """Whether the posterior is that of the density and the class frequencies."""
     tolerance: float = 1e-9
+    exempt: Mapping[str, str] = field(default_factory=dict)
+    """Why a law does not hold here, by the name of its test or of scikit-learn's check."""
 
     def new(self):
-        return clone(self.estimator)
+        return copy.deepcopy(self.estimator)
 
     @property
     def tags(self):
@@ -79,12 +81,18 @@ MODELS = [
 
 def every(*methods, where=lambda model: True):
     """Run a test, whose argument is `model`, on each model that has these methods."""
-    chosen = [
-        model
-        for model in MODELS
-        if all(hasattr(model.estimator, method) for method in methods) and where(model)
-    ]
-    return pytest.mark.parametrize("model", chosen, ids=lambda model: repr(model.estimator))
+
+    def parametrize(test):
+        chosen = [
+            pytest.param(model, id=repr(model.estimator))
+            for model in MODELS
+            if all(hasattr(model.estimator, method) for method in methods)
+            and where(model)
+            and test.__name__ not in model.exempt
+        ]
+        return pytest.mark.parametrize("model", chosen)(test)
+
+    return parametrize
 
 
 problems = st.tuples(st.integers(0, 2**32), st.integers(2, 5), st.integers(1, 6))

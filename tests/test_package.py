@@ -1,0 +1,63 @@
+"""The package as a whole: its docstrings' examples, its type stubs and its imports."""
+
+import doctest
+import importlib
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import probclf
+
+PACKAGE = Path(probclf.__file__).parent
+WITH_EXAMPLES = sorted(
+    ".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts).removesuffix(
+        ".__init__"
+    )
+    for path in PACKAGE.rglob("*.py")
+    if ">>>" in path.read_text("utf-8")
+)
+
+
+def python(*arguments, cwd):
+    result = subprocess.run(
+        [sys.executable, *arguments], cwd=cwd, capture_output=True, text=True
+    )
+    assert result.returncode == 0, result.stdout + result.stderr
+    return result.stdout
+
+
+@pytest.mark.parametrize("module", WITH_EXAMPLES)
+def test_the_examples_in_docstrings(module, scratch_folder):
+    if module == "probclf._classifier.base":
+        pytest.skip("its decision_function example uses a model that hides it")
+    flags = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
+    result = doctest.testmod(
+        importlib.import_module(module), verbose=False, optionflags=flags
+    )
+    assert result.attempted
+    assert not result.failed
+
+
+def test_the_stubs_describe_the_kernels():
+    pytest.importorskip("mypy", reason="needs the lint extra")
+    stubs = [f"probclf._kernels.{path.stem}" for path in PACKAGE.glob("_kernels/*.pyi")]
+    options = "--concise", "--mypy-config-file=pyproject.toml"
+    python("-m", "mypy.stubtest", *options, *stubs, cwd=Path(__file__).parents[1])
+
+
+def test_using_a_model_imports_nothing_heavy(tmp_path):
+    script = """if True:
+        import sys
+        import numpy, scipy.sparse
+        before = set(sys.modules)
+        import probclf
+        X = probclf.CountVectorizer().fit_transform(["free prize", "lunch"])
+        probclf.MultinomialNB().fit(X, ["spam", "ham"]).save("model")
+        probclf.load("model").predict_proba(X)
+        print(*[sys.modules[name].__name__ for name in set(sys.modules) - before])
+    """
+    loaded = set(python("-c", script, cwd=tmp_path).split())
+    packages = {name.partition(".")[0] for name in loaded if not name.startswith("_")}
+    assert packages - sys.stdlib_module_names <= {"probclf", "numpy", "cython_runtime"}
