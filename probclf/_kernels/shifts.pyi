@@ -1,0 +1,15 @@
+from probclf._kernels.rows import Rows
+from probclf._types import Codes, Floats, Indices
+
+def minima(
+    rows: Rows, order: Indices, labels: Codes, weights: Floats | None, size: int
+) -> tuple[Codes, Codes, Floats, Floats]: ...
+def add_steps(
+    rows: Rows,
+    slots: Codes,
+    starts: Indices,
+    classes: Codes,
+    steps: Floats,
+    bias: Floats,
+    out: Floats,
+) -> None: ...

@@ -1,0 +1,72 @@
+"""A linear scorer, but for a few (class, feature) pairs that have a step in them."""
+
+from collections.abc import Callable
+from typing import NamedTuple, NoReturn
+
+import numpy as np
+
+from probclf._kernels.rows import Rows
+from probclf._kernels.shifts import add_steps
+from probclf._scorers import AdditiveScorer
+from probclf._types import Codes, Floats
+
+
+class Steps(NamedTuple):
+    """What each pair adds for a count x.
+
+    That is ``at_zero + x * slope`` and, from x = least on, ``jump + (x - least) * tail``.
+    """
+
+    classes: Codes
+    columns: Codes
+    at_zero: Floats
+    least: Floats
+    slope: Floats
+    jump: Floats
+    tail: Floats
+
+
+class SteppedScorer(AdditiveScorer):
+    """The sum of a linear scorer and some steps. It too costs only the non-zeros."""
+
+    def __init__(
+        self, linear: AdditiveScorer, steps: Steps, shape: tuple[int, int]
+    ) -> None:
+        order = np.lexsort((steps.classes, steps.columns))
+        self._linear, self._steps = linear, Steps._make(a[order] for a in steps)
+        used, starts = np.unique(self._steps.columns, return_index=True)
+        slots = np.zeros(shape[1], np.int32)
+        slots[used] = np.arange(1, len(used) + 1)
+        self._packed = (
+            slots,
+            np.append(starts, len(order)),
+            self._steps.classes,
+            np.column_stack(self._steps[3:]),
+            np.bincount(self._steps.classes, self._steps.at_zero, shape[0]).astype(float),
+        )
+
+    def score(self, rows: Rows, out: Floats) -> None:
+        self._linear.score(rows, out)
+        if len(self._steps.classes):
+            add_steps(rows, *self._packed, out)
+
+    def shares(self, x: Floats, c: int, against: int) -> tuple[Floats, float]:
+        shares, rest = self._linear.shares(x, c, against)
+        classes, columns, at_zero, least, slope, jump, tail = self._steps
+        x = x[columns]
+        added = at_zero + x * slope + np.where(x >= least, jump + (x - least) * tail, 0)
+        shares[columns[classes == c]] += added[classes == c]
+        shares[columns[classes == against]] -= added[classes == against]
+        return shares, rest
+
+    def weights(self) -> NoReturn:
+        raise AttributeError(
+            "a shifted model is not linear, and has no coef_ or intercept_: use explain"
+        )
+
+    def bias(self) -> NoReturn:
+        self.weights()
+
+    def contrasts(self) -> Callable[[int], Floats]:
+        # One unit of a feature has no one worth here. The linear part is its average.
+        return self._linear.contrasts()

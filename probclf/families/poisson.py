@@ -1,0 +1,78 @@
+"""Each feature as the number of independent events at a steady rate."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import scipy.sparse
+
+from probclf._kernels.rows import Rows
+from probclf._scorers.limit import Log, order_of_zero
+from probclf._scorers.linear import LinearScorer
+from probclf._scorers.weights import Unseen, Weights, weights_from
+from probclf._statistics.counts import Counts
+from probclf._statistics.table import Table
+from probclf._types import Floats
+from probclf.families._counts import CountFamily
+
+
+@dataclass(frozen=True, eq=False)
+class Poisson(CountFamily):
+    """P(x | c) = prod r_cj ** x_j * exp(-r_cj) / x_j!.
+
+    The estimate is r_cj = (N_cj + alpha_j) / n_c. A class without rows counts as having
+    one, of zeros.
+
+    Parameters
+    ----------
+    alpha : float or array of shape (n_features,), default=1.0
+        The count added to each feature of each class. 0 is maximum likelihood.
+
+    Examples
+    --------
+    >>> Poisson(alpha=0.1)
+    Poisson(alpha=0.1)
+    """
+
+    def _log_probabilities(self, table: Table, log: Log) -> Weights:
+        n = _exposure(table)
+        return weights_from(
+            table,
+            lambda count, c, j: log(count + self._alpha_of(j), n[c], 1),
+            Unseen(class_term=log(1, n, 1), feature_term=log(self.alpha, 1, 1)),
+        )
+
+    def _scorer(self, table: Table, log: Log) -> LinearScorer:
+        slope, n = self._log_probabilities(table, log), _exposure(table)
+        if log is order_of_zero:  # exp(-rate) never vanishes
+            return LinearScorer(slope)
+        at_zero = weights_from(
+            table,
+            lambda count, c, j: (count + self._alpha_of(j)) / -n[c],
+            Unseen(np.zeros(table.n_classes), feature_term=self.alpha, class_scale=-1 / n),
+        )
+        return LinearScorer(slope, at_zero)
+
+    def log_constant(self, rows: Rows) -> Floats:
+        """Return -log prod x_j! for each row."""
+        from scipy.special import gammaln
+
+        X = rows.tocsr()
+        X.data = gammaln(X.data + 1)
+        return -np.asarray(X.sum(axis=1))
+
+    def sample(self, statistics: Counts, c: int, n: int, rng: np.random.Generator) -> Any:
+        """Draw n rows of class c."""
+        rates = self._probabilities_of(statistics, c)
+        if rates.mean() > 1:
+            return scipy.sparse.csr_array(rng.poisson(rates, (n, len(rates))))
+        # The events of all the rows together are Poisson too, and fall on rows evenly.
+        columns = np.repeat(np.arange(len(rates)), rng.poisson(n * rates))
+        rows = rng.integers(n, size=len(columns))
+        return scipy.sparse.csr_array(
+            (np.ones_like(rows), (rows, columns)), (n, len(rates))
+        )
+
+
+def _exposure(table: Table) -> Floats:
+    return np.where(table.class_count, table.class_count, 1)

@@ -1,0 +1,156 @@
+"""Naive Bayes in which each feature is a count with a distribution of its own."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from probclf._classifier.base import WithoutDecisionFunction
+from probclf._scorers.weights import require_dense
+from probclf._statistics.minima import ShiftedCounts
+from probclf._types import Floats
+from probclf._validation.arguments import check_flag
+from probclf.families.geometric import Geometric
+from probclf.families.poisson import Poisson
+from probclf.families.shifted import ShiftedGeometric
+from probclf.naive_bayes._counts import _CountNB
+
+
+class _EventNB(_CountNB):
+    """What the models of event counts share."""
+
+    force_alpha = True
+    decision_function = WithoutDecisionFunction()
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.positive_only = True
+        return tags
+
+
+class PoissonNB(_EventNB):
+    """Naive Bayes for counts of events that come independently, at a rate for each class.
+
+    Unlike `MultinomialNB`, it takes the size of a row as evidence, and so each zero too.
+
+    Parameters
+    ----------
+    alpha : float or array-like of shape (n_features,), default=1.0
+        The count added to each feature of each class. 0 is maximum likelihood.
+    fit_prior : bool, default=True
+        Take the classes' frequencies as their prior. If False, the prior is uniform.
+    class_prior : array-like of shape (n_classes,), optional
+        A prior of your own, which overrides `fit_prior`.
+
+    Attributes
+    ----------
+    classes_, class_count_, class_log_prior_ : ndarray of shape (n_classes,)
+    feature_count_, rate_ : ndarray of shape (n_classes, n_features)
+    feature_log_prob_ : ndarray of shape (n_classes, n_features)
+        The log of `rate_`.
+    coef_, intercept_ : ndarray
+    n_features_in_ : int
+    feature_names_in_ : ndarray of shape (n_features,)
+
+    Examples
+    --------
+    >>> from probclf import PoissonNB
+    >>> model = PoissonNB().fit([[0], [1], [4], [7]], ["idle", "idle", "busy", "busy"])
+    >>> model.rate_
+    array([[6.],
+           [1.]])
+    >>> model.predict([[2], [3]]).tolist()
+    ['idle', 'busy']
+    """
+
+    def __init__(
+        self,
+        alpha: ArrayLike = 1.0,
+        *,
+        fit_prior: bool = True,
+        class_prior: ArrayLike | None = None,
+    ) -> None:
+        self.alpha = alpha
+        self.fit_prior = fit_prior
+        self.class_prior = class_prior
+
+    @property
+    def rate_(self) -> Floats:
+        """The mean count in a row, classes x features. Dense, and built on first use."""
+        model = self._require_fitted()
+        return model.attribute("rate", lambda: np.exp(self.feature_log_prob_))
+
+    def _family_as_given(self) -> Poisson:
+        return Poisson(self.alpha)
+
+
+class GeometricNB(_EventNB):
+    """Naive Bayes for counts that come in bursts: most are small, and a few are large.
+
+    Parameters
+    ----------
+    alpha : float or array-like of shape (n_features,), default=1.0
+        The count added both to an event's coming again and to its stopping. 0 is maximum
+        likelihood.
+    shifted : bool, default=False
+        Start each distribution at the least count that the class has shown, which suits
+        events that a class always has. Smaller counts keep a little mass, set by `alpha`.
+    fit_prior : bool, default=True
+        Take the classes' frequencies as their prior. If False, the prior is uniform.
+    class_prior : array-like of shape (n_classes,), optional
+        A prior of your own, which overrides `fit_prior`.
+
+    Attributes
+    ----------
+    classes_, class_count_, class_log_prior_ : ndarray of shape (n_classes,)
+    feature_count_, shift_ : ndarray of shape (n_classes, n_features)
+    feature_log_prob_ : ndarray of shape (n_classes, n_features)
+        The log probability that a count which has reached its shift goes up once more.
+    coef_, intercept_ : ndarray
+        Only if not `shifted`.
+    n_features_in_ : int
+    feature_names_in_ : ndarray of shape (n_features,)
+
+    Examples
+    --------
+    >>> from probclf import GeometricNB
+    >>> X, y = [[0], [1], [9], [3], [3], [4]], list("aaabbb")
+    >>> model = GeometricNB(shifted=True).fit(X, y)
+    >>> model.shift_
+    array([[0.],
+           [3.]])
+    >>> model.predict([[1], [3], [8]]).tolist()
+    ['a', 'b', 'a']
+    """
+
+    def __init__(
+        self,
+        alpha: ArrayLike = 1.0,
+        shifted: bool = False,
+        *,
+        fit_prior: bool = True,
+        class_prior: ArrayLike | None = None,
+    ) -> None:
+        self.alpha = alpha
+        self.shifted = shifted
+        self.fit_prior = fit_prior
+        self.class_prior = class_prior
+
+    @property
+    def shift_(self) -> Floats:
+        """Where each distribution starts, classes x features: all 0 unless `shifted`."""
+        model, counts = self._counts()
+        require_dense(counts.table)
+
+        def build() -> Floats:
+            shifts = np.zeros((counts.n_classes, counts.n_features))
+            if isinstance(model.statistics, ShiftedCounts):
+                minima = model.statistics.minima
+                shifts[minima.classes, minima.columns] = minima.least
+            return shifts
+
+        return model.attribute("shift", build)
+
+    def _family_as_given(self) -> Any:
+        shifted = check_flag(self.shifted, "shifted")
+        return (ShiftedGeometric if shifted else Geometric)(self.alpha)
