@@ -76,12 +76,20 @@ def check_weights(sample_weight: Any, n_rows: int) -> Floats | None:
     return weights
 
 
+def by_label(values: Any) -> Any:
+    """Return a pandas Series as a dict, unless its index only counts its rows."""
+    if hasattr(values, "to_dict") and hasattr(values, "index"):
+        if not values.index.is_unique:
+            raise ValueError(f"the labels {values.index[:10].tolist()} are not distinct")
+        if list(values.keys()) != list(range(len(values))):
+            return values.to_dict()
+    return values
+
+
 def check_priors(priors: Any, classes: Labels, name: str) -> Floats:
     """Return a prior for each class, from a sequence in their order or by label."""
     labels = classes.tolist()
-    # A pandas Series goes by its index, unless that only counts its rows.
-    if hasattr(priors, "to_dict") and list(priors.keys()) != list(range(len(priors))):
-        priors = priors.to_dict()
+    priors = by_label(priors)
     if isinstance(priors, Mapping):
         if priors.keys() != set(labels):
             raise ValueError(
