@@ -1,6 +1,7 @@
 """The errors and warnings that a program may want to catch by name."""
 
 __all__ = [
+    "ConvergenceWarning",
     "DataConversionWarning",
     "ImpossibleRowWarning",
     "ModelFileError",
@@ -30,6 +31,10 @@ class ModelFileError(ValueError):
 
 class ImpossibleRowWarning(UserWarning):
     """No class gives a row a finite score, so its posterior is the prior."""
+
+
+class ConvergenceWarning(UserWarning):
+    """An iterative fit stopped short of its optimum, or there is no optimum to reach."""
 
 
 class DataConversionWarning(UserWarning):

@@ -34,7 +34,8 @@ def dense(X):
 @given(problems, cuts, st.booleans())
 def test_split_then_merge_is_the_whole(model, problem, fractions, by_class):
     X, y = model.data(*problem)
-    first, *rest = [model.new().fit(X[b], y[b]) for b in batches(y, fractions, by_class)]
+    shards = batches(y, fractions, by_class)  # too small for some models' `fit`
+    first, *rest = [model.new().partial_fit(X[b], y[b]) for b in shards]
     before = pickle.dumps([first, *rest])
     whole = model.new().fit(X, y)
     model.assert_alike(first.merge(*rest), whole, X)
@@ -59,10 +60,11 @@ def test_any_batching_is_one_fit(model, problem, fractions, by_class, declare):
 @every("partial_fit")
 def test_one_row_at_a_time_goes_on_from_a_fit(model):
     X, y = model.data(n_classes=5)
-    streamed = model.new().fit(X[:2], y[:2])
-    for i in range(2, len(y)):
+    streamed = model.new().fit(X[y % 2 == 1], y[y % 2 == 1])
+    later = np.flatnonzero(y % 2 == 0)
+    for i in later:
         streamed.partial_fit(X[[i]], y[[i]])
-        if i == len(y) - 3:
+        if i == later[-3]:
             streamed.predict(X)  # compiles a scorer, which the next row must outdate
     model.assert_alike(streamed, model.new().fit(X, y), X)
 
@@ -157,7 +159,7 @@ def test_a_zero_prior_rules_a_class_out(model):
 @every("partial_fit")
 def test_new_priors_outlast_more_rows(model):
     X, y = model.data()
-    early = model.new().fit(X[:30], y[:30]).with_priors([0.7, 0.2, 0.1])
+    early = model.new().partial_fit(X[:30], y[:30]).with_priors([0.7, 0.2, 0.1])
     late = model.new().fit(X, y).with_priors([0.7, 0.2, 0.1])
     model.assert_alike(early.partial_fit(X[30:], y[30:]), late, X)
 
