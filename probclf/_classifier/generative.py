@@ -11,8 +11,10 @@ from numpy.typing import ArrayLike
 
 from probclf._classifier.base import Classifier
 from probclf._classifier.summary import Prior, Summary, pool
+from probclf._kernels.rows import Rows
+from probclf._state import Storable
 from probclf._statistics import Statistics
-from probclf._types import Floats, Labels, MatrixLike, Seed
+from probclf._types import Domain, Floats, Labels, MatrixLike, Seed
 from probclf._validation.arguments import (
     check_priors,
     check_seed,
@@ -36,6 +38,19 @@ class GenerativeClassifier(Classifier[Summary], ABC):
 
     def _default_prior(self) -> Prior:
         return "frequencies"
+
+    def _read_batch(
+        self, X: MatrixLike, domain: Domain, past: Features | None, sample_weight: Any
+    ) -> tuple[Features, Rows]:
+        """Return the features as they stand after this batch, and its rows."""
+        if past is not None:
+            return past, past.read(X, domain, self, allow_empty=True)
+        rows = as_rows(X, domain)
+        return Features.of(X, rows), rows
+
+    def _adapt(self, family: Family[Any], features: Features) -> Family[Any]:
+        """Complete a family that depends on what the columns hold."""
+        return family
 
     @property
     def class_count_(self) -> Floats:
@@ -110,7 +125,10 @@ class GenerativeClassifier(Classifier[Summary], ABC):
         """
         family, features = self._family(), self._require_fitted().features
         models = [self._mergeable(other, family) for other in (self, *others)]
-        classes, statistics = pool([(model.classes, model.statistics) for model in models])
+        for model in models[1:]:
+            features = features.join(model.features, self)
+        family = self._adapt(family, features)
+        classes, statistics = pool([model.part(features) for model in models])
         declared = all(model.declared for model in models)
         merged = copy.copy(self)
         merged._fitted = self._summary(classes, features, statistics, family, declared)
@@ -197,13 +215,12 @@ class GenerativeClassifier(Classifier[Summary], ABC):
         self, past: Summary | None, X: MatrixLike, y: Any, classes: Any, sample_weight: Any
     ) -> Self:
         family = self._family()
-        if past is None:
-            rows = as_rows(X, family.domain)
-            features, parts = Features.of(X, rows), []
-        else:
+        if past is not None:
             _check_read_alike(past, family)
-            rows = past.features.read(X, family.domain, self, allow_empty=True)
-            features, parts = past.features, [(past.classes, past.statistics)]
+        known = None if past is None else past.features
+        features, rows = self._read_batch(X, family.domain, known, sample_weight)
+        family = self._adapt(family, features)
+        parts = [] if past is None else [past.part(features)]
         labels, codes = encode_labels(y, rows.n_rows)
         declared = _declared_classes(past, classes)
         if rows.n_rows:
@@ -239,13 +256,7 @@ class GenerativeClassifier(Classifier[Summary], ABC):
                     f"cannot merge models that differ in {name} ({ours!r} and {theirs!r}):"
                     " make them agree with set_params"
                 )
-        model, features = other._require_fitted(), self._require_fitted().features
-        features.check_names(model.features.names, self)
-        if model.features.count != features.count:
-            raise ValueError(
-                f"cannot merge models of {features.count} and {model.features.count}"
-                " features: fit them on the same columns"
-            )
+        model = other._require_fitted()
         _check_read_alike(model, family)
         return model
 
@@ -269,7 +280,7 @@ class GenerativeClassifier(Classifier[Summary], ABC):
             else np.vstack(parts)
         )
         order = rng.permutation(n_samples)
-        return X[order], np.repeat(model.classes, counts)[order]
+        return model.features.decode(X[order]), np.repeat(model.classes, counts)[order]
 
     def _note_priors(self, priors: Floats) -> None:
         setattr(self, self._prior_parameter, priors.copy())
@@ -306,4 +317,11 @@ def _check_read_alike(model: Summary, family: Family[Any]) -> None:
 
 
 def _equal(a: Any, b: Any) -> bool:
-    return bool(a == b if isinstance(a, Mapping) else np.array_equal(a, b))
+    """Compare two arguments by value, whatever they are made of."""
+    if isinstance(a, Storable):
+        return type(a) is type(b) and _equal(a._state(), b._state())
+    if isinstance(a, Mapping) and isinstance(b, Mapping):
+        return a.keys() == b.keys() and all(_equal(a[key], b[key]) for key in a)
+    if isinstance(a, list | tuple) and isinstance(b, list | tuple):
+        return len(a) == len(b) and all(map(_equal, a, b))
+    return bool(np.array_equal(a, b))

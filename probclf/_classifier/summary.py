@@ -11,6 +11,7 @@ from probclf._scorers import Scorer
 from probclf._statistics import Statistics
 from probclf._types import Domain, Floats, Labels
 from probclf._validation.arguments import check_flag, check_priors
+from probclf._validation.features import Features
 from probclf._validation.labels import find_labels, join_classes
 from probclf.families import Family
 
@@ -60,6 +61,11 @@ class Summary(Model):
     def generative(self) -> Self:
         """The model that gives densities and samples."""
         return self if self.family.generative() is self.family else self._generative_twin
+
+    def part(self, features: Features) -> tuple[Labels, Statistics]:
+        """Return what `pool` takes, under features that may have gained levels."""
+        moves = features.moves_from(self.features)
+        return self.classes, self.statistics.recode(moves) if moves else self.statistics
 
     def with_priors(self, priors: Floats) -> Self:
         twin = replace(self, prior=priors)

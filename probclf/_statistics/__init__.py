@@ -28,3 +28,10 @@ class Statistics(Storable, ABC):
     @abstractmethod
     def relabel(self, positions: Indices, n_classes: int) -> Self:
         """Return these among `n_classes` classes, with class c moved to positions[c]."""
+
+    def recode(self, moves: dict[int, Indices]) -> Self:
+        """Return these with level v of each feature j in `moves` moved to moves[j][v].
+
+        Only statistics of categories are asked. A level moved to -1 has no rows.
+        """
+        raise NotImplementedError

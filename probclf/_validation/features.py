@@ -1,14 +1,14 @@
 """The columns that a model was fitted on, and checking later input against them."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
 from probclf._errors import warn
 from probclf._kernels.rows import Rows
 from probclf._state import Storable
-from probclf._types import Domain, MatrixLike
+from probclf._types import Domain, Indices, MatrixLike
 from probclf._validation.matrix import CSR_TYPES, as_rows
 
 
@@ -18,6 +18,8 @@ class Features(Storable):
 
     count: int
     names: tuple[str, ...] | None
+    numbers: tuple[int, ...] | None = None
+    """The labels of a frame whose columns are numbered, as when a file has no header."""
 
     def __post_init__(self) -> None:
         if self.names is not None and len(self.names) != self.count:
@@ -28,25 +30,54 @@ class Features(Storable):
     @classmethod
     def of(cls, X: MatrixLike, rows: Rows) -> Self:
         """Return the features of `X`, which was read as `rows`."""
-        return cls(rows.n_features, _column_names(X))
+        return cls(rows.n_features, *column_labels(X))
 
     def read(
         self, X: MatrixLike, domain: Domain, owner: object, allow_empty: bool = False
     ) -> Rows:
         """Return the rows of `X`, which must have these features."""
         if self.names is not None or type(X) not in _NAMELESS:
-            self.check_names(_column_names(X), owner)
+            self.check_labels(*column_labels(X), owner)
         rows = as_rows(X, domain, allow_empty=allow_empty)
         if rows.n_features != self.count:
-            raise ValueError(
-                f"X has {rows.n_features} features, but {type(owner).__name__} is expecting"
-                f" {self.count} features as input."
-            )
+            raise self.other_count(rows.n_features, owner)
         return rows
 
-    def check_names(self, names: tuple[str, ...] | None, owner: object) -> None:
-        """Refuse other names, and warn if only one side has any."""
+    def join(self, other: Self, owner: object) -> Self:
+        """Return the features of a model that is merged from two."""
+        self.check_labels(other.names, other.numbers, owner)
+        if other.count != self.count:
+            raise ValueError(
+                f"cannot merge models of {self.count} and {other.count} features: fit them"
+                " on the same columns"
+            )
+        return self
+
+    def moves_from(self, earlier: Self) -> dict[int, Indices]:
+        """Return where each earlier level now is, for the columns in which any moved."""
+        return {}
+
+    def decode(self, X: Any) -> Any:
+        """Return rows that a family has drawn, in the terms of the caller's data."""
+        return X
+
+    def other_count(self, count: int, owner: object) -> ValueError:
+        """Return the error for input with another number of columns."""
+        return ValueError(
+            f"X has {count} features, but {type(owner).__name__} is expecting"
+            f" {self.count} features as input."
+        )
+
+    def check_labels(
+        self, names: tuple[str, ...] | None, numbers: tuple[int, ...] | None, owner: object
+    ) -> None:
+        """Refuse other names or another order, and warn if only one side has names."""
         model = type(owner).__name__
+        if numbers != self.numbers and sorted(numbers or ()) == sorted(self.numbers or ()):
+            raise ValueError(
+                f"The numbered columns of X are not in the order that {model} was fitted"
+                " on: put them in that order, or pass an array."
+            )
         if names == self.names:
             return
         if self.names is None:
@@ -73,17 +104,23 @@ class Features(Storable):
 _NAMELESS = (*CSR_TYPES, np.ndarray)
 
 
-def _column_names(X: MatrixLike) -> tuple[str, ...] | None:
+def column_labels(X: MatrixLike) -> tuple[tuple[str, ...] | None, tuple[int, ...] | None]:
+    """Return the names of the columns of `X` if it has any, and else their numbers."""
     # An Arrow table's `columns` are the data; pandas and polars keep the names there.
-    is_arrow = hasattr(type(X), "column_names")
-    names = tuple(X.column_names if is_arrow else getattr(X, "columns", ()))
+    if hasattr(type(X), "column_names"):
+        names = tuple(X.column_names)
+    else:
+        names = tuple(X if type(X) is dict else getattr(X, "columns", ()))
     are_strings = [isinstance(name, str) for name in names]
     if any(are_strings) and not all(are_strings):
         raise TypeError(
             "X names some columns by strings and others not, so they cannot be checked:"
             " use X.columns = X.columns.astype(str)"
         )
-    return tuple(map(str, names)) if any(are_strings) else None
+    if any(are_strings):
+        return tuple(map(str, names)), None
+    numbered = names and all(isinstance(name, int | np.integer) for name in names)
+    return None, tuple(map(int, names)) if numbered else None
 
 
 def _listing(which: str, names: set[str]) -> str:

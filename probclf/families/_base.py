@@ -51,6 +51,10 @@ class Family(Storable, ABC, Generic[Stats]):
         """Draw n rows of class c, as an array or a sparse matrix."""
         raise NotImplementedError(f"the family {type(self).__name__} cannot draw samples")
 
+    def describe(self, statistics: Stats, j: int) -> dict[Any, Floats]:
+        """Return the estimates for feature j by name, each with a value for every class."""
+        return {}
+
     def generative(self) -> "Family[Stats]":
         """Return the family that gives densities and samples: itself, if it is one."""
         return self
