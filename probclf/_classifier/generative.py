@@ -16,6 +16,7 @@ from probclf._state import Storable
 from probclf._statistics import Statistics
 from probclf._types import Domain, Floats, Labels, MatrixLike, Seed
 from probclf._validation.arguments import (
+    by_label,
     check_priors,
     check_seed,
     check_weights,
@@ -57,6 +58,19 @@ class GenerativeClassifier(Classifier[Summary], ABC):
         """The total weight of each class's rows."""
         model = self._require_fitted()
         return model.attribute("class_count", lambda: model.statistics.class_count)
+
+    @property
+    def log_marginal_likelihood_(self) -> float:
+        """The log of p(X | y) for the rows seen, with the parameters integrated out.
+
+        Only models with a proper conjugate prior have it. Terms of the rows alone, such as
+        a multinomial's number of orderings, are left out.
+        """
+        model = self._require_fitted()
+        try:
+            return model.family.log_marginal_likelihood(model.statistics)
+        except NotImplementedError as error:
+            raise AttributeError(f"no log_marginal_likelihood_: {error}") from None
 
     def fit(
         self, X: MatrixLike, y: ArrayLike, sample_weight: ArrayLike | None = None
@@ -128,7 +142,7 @@ class GenerativeClassifier(Classifier[Summary], ABC):
         for model in models[1:]:
             features = features.join(model.features, self)
         family = self._adapt(family, features)
-        classes, statistics = pool([model.part(features) for model in models])
+        classes, statistics = pool([model.part(features, family) for model in models])
         declared = all(model.declared for model in models)
         merged = copy.copy(self)
         merged._fitted = self._summary(classes, features, statistics, family, declared)
@@ -220,7 +234,7 @@ class GenerativeClassifier(Classifier[Summary], ABC):
         known = None if past is None else past.features
         features, rows = self._read_batch(X, family.domain, known, sample_weight)
         family = self._adapt(family, features)
-        parts = [] if past is None else [past.part(features)]
+        parts = [] if past is None else [past.part(features, family)]
         labels, codes = encode_labels(y, rows.n_rows)
         declared = _declared_classes(past, classes)
         if rows.n_rows:
@@ -318,10 +332,12 @@ def _check_read_alike(model: Summary, family: Family[Any]) -> None:
 
 def _equal(a: Any, b: Any) -> bool:
     """Compare two arguments by value, whatever they are made of."""
+    a, b = by_label(a), by_label(b)
     if isinstance(a, Storable):
         return type(a) is type(b) and _equal(a._state(), b._state())
-    if isinstance(a, Mapping) and isinstance(b, Mapping):
-        return a.keys() == b.keys() and all(_equal(a[key], b[key]) for key in a)
+    if isinstance(a, Mapping) or isinstance(b, Mapping):
+        alike = isinstance(a, Mapping) and isinstance(b, Mapping) and a.keys() == b.keys()
+        return alike and all(_equal(a[key], b[key]) for key in a)
     if isinstance(a, list | tuple) and isinstance(b, list | tuple):
         return len(a) == len(b) and all(map(_equal, a, b))
     return bool(np.array_equal(a, b))

@@ -62,10 +62,12 @@ class Summary(Model):
         """The model that gives densities and samples."""
         return self if self.family.generative() is self.family else self._generative_twin
 
-    def part(self, features: Features) -> tuple[Labels, Statistics]:
-        """Return what `pool` takes, under features that may have gained levels."""
+    def part(self, features: Features, family: Family[Any]) -> tuple[Labels, Statistics]:
+        """Return what `pool` takes, if it suits the family. Levels may have been added."""
         moves = features.moves_from(self.features)
-        return self.classes, self.statistics.recode(moves) if moves else self.statistics
+        statistics = self.statistics.recode(moves) if moves else self.statistics
+        family.check(statistics)
+        return self.classes, statistics
 
     def with_priors(self, priors: Floats) -> Self:
         twin = replace(self, prior=priors)

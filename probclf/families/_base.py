@@ -51,6 +51,20 @@ class Family(Storable, ABC, Generic[Stats]):
         """Draw n rows of class c, as an array or a sparse matrix."""
         raise NotImplementedError(f"the family {type(self).__name__} cannot draw samples")
 
+    def log_marginal_likelihood(self, statistics: Stats) -> float:
+        """Return log p(rows | labels) with the parameters integrated out.
+
+        As a scorer does, it leaves out each row's `log_constant`.
+        """
+        raise NotImplementedError(f"{type(self).__name__} has no conjugate prior")
+
+    def draw(self, statistics: Stats, rng: np.random.RandomState) -> Scorer:
+        """Draw every class's parameters from their posterior, and return their scorer.
+
+        A saved model keeps only the seed, so `rng` is the kind whose stream NumPy freezes.
+        """
+        raise NotImplementedError(f"{type(self).__name__} has no conjugate prior")
+
     def describe(self, statistics: Stats, j: int) -> dict[Any, Floats]:
         """Return the estimates for feature j by name, each with a value for every class."""
         return {}
