@@ -9,7 +9,13 @@ from probclf._config import show_config
 from probclf._kernels import VERSION as __version__
 from probclf._model_file import load
 from probclf._threads import set_num_threads
-from probclf.naive_bayes import BernoulliNB, ComplementNB, MultinomialNB
+from probclf.naive_bayes import (
+    BernoulliNB,
+    ComplementNB,
+    GeometricNB,
+    MultinomialNB,
+    PoissonNB,
+)
 from probclf.text import CountVectorizer
 
 __all__ = [
@@ -17,7 +23,9 @@ __all__ = [
     "ComplementNB",
     "CountVectorizer",
     "Explanation",
+    "GeometricNB",
     "MultinomialNB",
+    "PoissonNB",
     "__version__",
     "load",
     "set_num_threads",

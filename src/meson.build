@@ -15,7 +15,7 @@ kernel_defaults = {
 }
 
 py.extension_module('cpu', 'cpu.pyx', link_with: simd_libraries, kwargs: kernel_defaults)
-foreach name : ['counts', 'labels', 'linear', 'posterior', 'rows']
+foreach name : ['counts', 'labels', 'linear', 'posterior', 'rows', 'shifts']
   py.extension_module(name, name + '.pyx', kwargs: kernel_defaults)
 endforeach
 subdir('text')

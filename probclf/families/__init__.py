@@ -7,6 +7,17 @@ statistics into a scorer. Priors, posteriors, streaming and saving know no famil
 from probclf.families._base import Family
 from probclf.families.bernoulli import Bernoulli
 from probclf.families.complement import Complement
+from probclf.families.geometric import Geometric
 from probclf.families.multinomial import Multinomial
+from probclf.families.poisson import Poisson
+from probclf.families.shifted import ShiftedGeometric
 
-__all__ = ["Bernoulli", "Complement", "Family", "Multinomial"]
+__all__ = [
+    "Bernoulli",
+    "Complement",
+    "Family",
+    "Geometric",
+    "Multinomial",
+    "Poisson",
+    "ShiftedGeometric",
+]

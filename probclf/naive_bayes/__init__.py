@@ -1,5 +1,6 @@
 """Naive Bayes classifiers. Those that scikit-learn has take its arguments."""
 
 from probclf.naive_bayes._counts import BernoulliNB, ComplementNB, MultinomialNB
+from probclf.naive_bayes._events import GeometricNB, PoissonNB
 
-__all__ = ["BernoulliNB", "ComplementNB", "MultinomialNB"]
+__all__ = ["BernoulliNB", "ComplementNB", "GeometricNB", "MultinomialNB", "PoissonNB"]
