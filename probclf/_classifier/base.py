@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NoReturn, Self, TypeVar
+from typing import Any, Self, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -78,18 +78,22 @@ Fitted = TypeVar("Fitted", bound=Model)
 
 
 class WithoutDecisionFunction:
-    """Hides `decision_function` in a model that refuses negative values.
+    """Hides `decision_function` from scikit-learn, in a model that refuses negative values.
 
-    scikit-learn's own such models have none, and its ``check_estimator`` fits any model
-    that has one on negative values. Hiding it only until ``fit`` would be worse:
-    ``CalibratedClassifierCV`` would then learn from one method and apply the other.
+    Its own such models have none, and its ``check_estimator`` fits any model that has one
+    on negative values. So the method appears only with ``fit``, and never in a clone:
+    ``CalibratedClassifierCV`` would learn from one method and then apply the other.
     """
 
-    def __get__(self, instance: object, owner: type) -> NoReturn:
-        raise AttributeError(
-            f"{owner.__name__} has no decision_function, as in scikit-learn:"
-            " predict_log_proba gives its scores"
-        )
+    def __get__(self, instance: Any, owner: type) -> Any:
+        if instance is not None:
+            instance._require_fitted()  # NotFittedError is an AttributeError
+            if instance._is_clone:
+                raise AttributeError(
+                    f"a {owner.__name__} that scikit-learn has cloned has, like its own, no"
+                    " decision_function: predict_log_proba gives its scores"
+                )
+        return Classifier.decision_function.__get__(instance, owner)
 
 
 class Classifier(Estimator[Fitted]):
