@@ -12,6 +12,9 @@ Codes = NDArray[np.int32]
 Labels = NDArray[Any]
 MatrixLike = Any
 """An array, a SciPy sparse matrix, a pandas or polars frame, or a list of rows."""
-Domain = Literal["reals", "counts", "binary"] | float
-"""The values that a model takes. A number is a threshold: above it 1, otherwise 0."""
+Domain = Literal["reals", "gaps", "counts", "binary"] | float
+"""The values that a model takes.
+
+"gaps" are reals or NaN, for a missing cell. A number is a threshold: above it 1, else 0.
+"""
 Seed = int | np.random.Generator | np.random.RandomState | None

@@ -133,8 +133,8 @@ cdef class PackedWeights:
                     if self.w.feature_term:
                         entry.excess -= self.w.class_scale[c] * self.w.feature_term[j]
 
-    def score(self, rows, double[:, ::1] out not None):
-        """Set `out` to X @ weights.T + bias."""
+    def score(self, rows, double[:, ::1] out not None, const double[::1] centre=None):
+        """Set `out` to (X - centre) @ weights.T + bias. Only dense rows take a centre."""
         cdef const Matrix* m = matrix_of(rows)
         if (
             m.n_columns != self.n_features
@@ -142,10 +142,12 @@ cdef class PackedWeights:
             or out.shape[1] != self.w.n_classes
         ):
             raise ValueError("the rows, the weights and the output differ in shape")
+        cdef Linear w = self.w
+        w.centre = address(centre)
         cdef Batch batch
         open_batch(&batch, m)
         with nogil:
-            loops.score_linear(&self.w, &batch, &out[0, 0])
+            loops.score_linear(&w, &batch, &out[0, 0])
         finish_batch(&batch, rows)
 
 

@@ -9,7 +9,7 @@ cdef extern from "simd/loops.h" nogil:
         F64, F32, I64, I32, I16, I8, U64, U32, U16, U8, BOOL
 
     ctypedef enum Domain:
-        REALS, COUNTS, BINARY, THRESHOLDED
+        REALS, GAPS, COUNTS, BINARY, THRESHOLDED
 
     ctypedef struct Array:
         const char* data
@@ -60,6 +60,7 @@ cdef extern from "simd/loops.h" nogil:
         const double* class_term
         const double* class_scale
         const double* feature_term
+        const double* centre
 
     ctypedef struct Loops:
         const char* name

@@ -1,24 +1,35 @@
 subdir('simd')
 
-kernel_defaults = {
-  'cython_args': [
-    '-Werror',
-    '-I' + meson.current_source_dir(),
-    '-Xboundscheck=False,wraparound=False,initializedcheck=False,cdivision=True',
-    '-Xautotestdict=False,auto_pickle=False',
-  ],
-  'c_args': ['-ffp-contract=off'],
-  'include_directories': include_directories('.'),
-  'dependencies': meson.get_compiler('c').find_library('m', required: false),
-  'subdir': 'probclf/_kernels',
-  'install': true,
+kernels = {
+  'counts': 'counts.pyx',
+  'cpu': 'cpu.pyx',
+  'labels': 'labels.pyx',
+  'linear': 'linear.pyx',
+  'posterior': 'posterior.pyx',
+  'rows': 'rows.pyx',
+  'shifts': 'shifts.pyx',
+  'text': 'text/text.pyx',
 }
 
-py.extension_module('cpu', 'cpu.pyx', link_with: simd_libraries, kwargs: kernel_defaults)
-foreach name : ['counts', 'labels', 'linear', 'posterior', 'rows', 'shifts']
-  py.extension_module(name, name + '.pyx', kwargs: kernel_defaults)
+foreach name, source : kernels
+  py.extension_module(
+    name,
+    source,
+    cython_args: [
+      '-Werror',
+      '-I' + meson.current_source_dir(),
+      '-Xboundscheck=False,wraparound=False,initializedcheck=False,cdivision=True',
+      '-Xautotestdict=False,auto_pickle=False',
+      # Or the kernel would also take its bare name in sys.modules.
+      '--module-name=probclf._kernels.' + name,
+    ],
+    c_args: ['-ffp-contract=off'],
+    dependencies: meson.get_compiler('c').find_library('m', required: false),
+    link_with: name == 'cpu' ? simd_libraries : [],
+    subdir: 'probclf/_kernels',
+    install: true,
+  )
 endforeach
-subdir('text')
 
 custom_target(
   output: 'build_info.py',

@@ -15,15 +15,17 @@ cimport loops as c
 from matrix cimport finish_batch
 
 cdef const c.Loops* loops = c.import_loops()
-cdef dict DOMAINS = {"reals": c.REALS, "counts": c.COUNTS, "binary": c.BINARY}
+cdef dict DOMAINS = {
+    "reals": c.REALS, "gaps": c.GAPS, "counts": c.COUNTS, "binary": c.BINARY
+}
 
 
 @cython.final
 cdef class Rows:
     """Rows of numbers, sparse or dense, of any native dtype.
 
-    Every way of reading them checks them against their domain: "reals", "counts",
-    "binary", or a threshold above which a value is read as 1.
+    Every way of reading them checks them against their domain: "reals", "gaps" (reals or
+    NaN), "counts", "binary", or a threshold above which a value is read as 1.
     """
 
     cdef c.Matrix m

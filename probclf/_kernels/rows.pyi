@@ -24,7 +24,7 @@ class Rows:
     def error(self, kind: int, row: int, column: int, value: float) -> Exception: ...
 
 def dense_rows(
-    array: NDArray[Any], domain: Literal["reals", "counts", "binary"] | float
+    array: NDArray[Any], domain: Literal["reals", "gaps", "counts", "binary"] | float
 ) -> Rows: ...
 def csr_rows(
     data: NDArray[Any],
@@ -32,6 +32,6 @@ def csr_rows(
     indptr: NDArray[Any],
     n_rows: int,
     n_columns: int,
-    domain: Literal["reals", "counts", "binary"] | float,
+    domain: Literal["reals", "gaps", "counts", "binary"] | float,
 ) -> Rows: ...
 def malformed(reason: str) -> ValueError: ...

@@ -23,7 +23,7 @@ class LinearScorer(AdditiveScorer):
     def __init__(self, slope: Weights, at_zero: Weights | None = None) -> None:
         self._slope, self._at_zero = slope, at_zero
         self._bias = np.zeros(slope.shape[0]) if at_zero is None else at_zero.sum(axis=1)
-        self._packed = _pack(slope, self._bias)
+        self._packed = pack(slope, self._bias)
 
     def score(self, rows: Rows, out: Floats) -> None:
         self._packed.score(rows, out)
@@ -55,7 +55,8 @@ class LinearScorer(AdditiveScorer):
         return contrast
 
 
-def _pack(slope: Weights, bias: Floats) -> PackedWeights:
+def pack(slope: Weights, bias: Floats) -> PackedWeights:
+    """Lay weights out for the kernel."""
     n_classes, n_features = slope.shape
     if not isinstance(slope, SparseWeights):
         zeros = np.zeros(n_classes)

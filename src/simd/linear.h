@@ -163,12 +163,20 @@ static int mostly_zeros(const Batch *batch) {
     return 16 * filled < n;
 }
 
+static void take_off(const double *restrict centre, Batch *batch) {
+    int64_t d = batch->matrix->n_columns;
+    double *restrict row = batch->values;
+    for (int64_t r = 0; r < batch->n_rows; r++, row += d)
+        for (int64_t j = 0; j < d; j++) row[j] -= centre[j];
+}
+
 static void score_linear(const Linear *w, Batch *batch, double *scores) {
     const Matrix *m = batch->matrix;
     int dense = !m->starts.data && !w->places;
     for (int64_t first = 0; first < m->n_rows; first += batch->n_rows) {
         if (!(dense ? read_dense : read_sparse)(batch, first, m->n_rows)) return;
         double *into = scores + first * w->n_classes;
+        if (w->centre) take_off(w->centre, batch);
         if (dense && !mostly_zeros(batch)) {
             score_dense(w, batch, into);
             continue;

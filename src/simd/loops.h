@@ -10,6 +10,7 @@ typedef enum { F64, F32, I64, I32, I16, I8, U64, U32, U16, U8, BOOL } Type;
 /* The values that a model takes. */
 typedef enum {
     REALS,      /* any finite number */
+    GAPS,       /* any finite number, or NaN for a missing cell */
     COUNTS,     /* finite and not negative */
     BINARY,     /* 0 or 1 */
     THRESHOLDED /* any finite number, read as 1 if it is above the threshold, else 0 */
@@ -92,6 +93,7 @@ typedef struct {
     const Place *places; /* NULL if feature j is simply row j of the table */
     const Entry *entries;
     const double *class_term, *class_scale, *feature_term; /* feature_term may be NULL */
+    const double *centre; /* unless NULL, it is taken off each row, which must be dense */
 } Linear;
 
 /* A function that takes a batch stops at the first fault, and leaves it in the batch. */

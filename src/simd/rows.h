@@ -76,6 +76,7 @@ static int widen(const char *from, Type type, ptrdiff_t step, int64_t n,
 
 INLINE int allowed(double x, Domain domain) {
     if (domain == BINARY) return x == 0 || x == 1;
+    if (domain == GAPS) return !isinf(x);
     return isfinite(x) && (domain != COUNTS || x >= 0);
 }
 
@@ -88,6 +89,10 @@ INLINE int plausible(const double *values, int64_t n, Domain domain, int known_c
         return any == 0;
     }
     if (known_counts) return 1;
+    if (domain == GAPS) {
+        for (int64_t i = 0; i < n; i++) any |= fabs(values[i]) == INFINITY ? sign : 0;
+        return any == 0;
+    }
     for (int64_t i = 0; i < n; i++) {
         any |= bits_of(values[i]);
         carry |= (bits_of(values[i]) & ~sign) + exponent_one; /* from inf or NaN alone */

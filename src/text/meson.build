@@ -1,1 +1,0 @@
-py.extension_module('text', 'text.pyx', kwargs: kernel_defaults)
