@@ -1,5 +1,5 @@
-from collections.abc import Iterable
-from typing import Self, TypeAlias, final
+from collections.abc import Iterable, Sequence
+from typing import Any, Self, TypeAlias, final
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,12 +21,12 @@ class Terms:
 class Tokenizer:
     def __new__(
         cls,
+        views: Sequence[tuple[str, int, int]] = ...,
         *,
         lowercase: bool = False,
         single_characters: bool = False,
+        unicode_tokens: bool = False,
         stop_words: Terms | None = None,
-        min_n: int = 1,
-        max_n: int = 1,
     ) -> Self: ...
 
 @final
@@ -34,15 +34,33 @@ class Learner:
     def __new__(cls, keeps_frequencies: bool) -> Self: ...
     @property
     def terms(self) -> Terms: ...
-    def count(self, tokenizer: Tokenizer, documents: list[str | bytes]) -> _Rows: ...
     def frequencies(self) -> NDArray[np.int64] | None: ...
+
+@final
+class Columns:
+    def __new__(cls, terms: Terms, columns: _Numbers) -> Self: ...
 
 def pack(terms: Iterable[str]) -> bytes: ...
 def group_by_initial(terms: Terms) -> tuple[_Numbers, _Numbers]: ...
 def sort_terms(terms: Terms, numbers: _Numbers) -> None: ...
+def locate(
+    tokenizer: Tokenizer, document: str, number: int, terms: Terms
+) -> tuple[NDArray[np.int64], _Numbers]: ...
+def learn(
+    tokenizer: Tokenizer, documents: list[Any], learners: list[Learner]
+) -> tuple[list[_Rows], NDArray[np.uint64]]: ...
 def count_known(
-    tokenizer: Tokenizer, documents: list[str | bytes], terms: Terms, columns: _Numbers
-) -> _Rows: ...
+    tokenizer: Tokenizer, documents: list[Any], vocabularies: list[Columns]
+) -> list[_Rows]: ...
 def renumber(
     ends: NDArray[np.int64], numbers: _Numbers, counts: _Numbers, columns: _Numbers
 ) -> int: ...
+def weigh(
+    ends: NDArray[np.int64],
+    columns: _Numbers,
+    counts: _Numbers,
+    idf: NDArray[np.float64] | None,
+    binary: bool,
+    sublinear: bool,
+    norm: int,
+) -> NDArray[np.float64]: ...

@@ -1,5 +1,6 @@
-"""Turning documents into features."""
+"""Turning documents into features, and into labels."""
 
 from probclf.text._count_vectorizer import CountVectorizer
+from probclf.text._tfidf_vectorizer import TfidfVectorizer
 
-__all__ = ["CountVectorizer"]
+__all__ = ["CountVectorizer", "TfidfVectorizer"]

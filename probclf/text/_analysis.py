@@ -123,18 +123,19 @@ class Analysis:
 
     def _reader(self) -> Reader:
         self._check_analysis()
-        if self.analyzer != "word" or self._overrides("build_analyzer"):
+        if callable(self.analyzer) or self._overrides("build_analyzer"):
             return Reader(chain(self.build_analyzer(), kernels.pack), kernels.Tokenizer())
 
-        stop_words = self.get_stop_words()
+        by_word = self.analyzer == "word"
+        stop_words = self.get_stop_words() if by_word else None
+        low, high = (min(int(n), sys.maxsize) for n in self.ngram_range)
         tokenizer = functools.partial(
             kernels.Tokenizer,
+            [(self.analyzer, low, high)],
             stop_words=_stop_terms(frozenset(stop_words)) if stop_words else None,
-            min_n=min(self.ngram_range[0], sys.maxsize),
-            max_n=min(self.ngram_range[1], sys.maxsize),
         )
         single = _COMPILED_PATTERNS.get(self.token_pattern or "")
-        if (
+        if by_word and (
             single is None
             or self.tokenizer is not None
             or self._overrides("build_tokenizer")
@@ -147,10 +148,10 @@ class Analysis:
             or self._overrides("build_preprocessor")
         ):
             prepare = chain(self.decode, self.build_preprocessor(), require_text)
-            return Reader(prepare, tokenizer(single_characters=single))
+            return Reader(prepare, tokenizer(single_characters=bool(single)))
         return Reader(
             chain(self.decode, require_text),
-            tokenizer(single_characters=single, lowercase=self.lowercase),
+            tokenizer(single_characters=bool(single), lowercase=self.lowercase),
             takes_strings=self.input == "content" and not self._overrides("decode"),
         )
 

@@ -1,5 +1,6 @@
 """Documents as a matrix of term counts."""
 
+import functools
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
 from itertools import pairwise
@@ -13,7 +14,7 @@ from probclf._errors import warn
 from probclf._estimator import Estimator
 from probclf._state import Storable
 from probclf.text._analysis import DEFAULT_PATTERN, Analysis
-from probclf.text._counting import Rows, Survey, count_known, to_matrix
+from probclf.text._counting import Rows, Survey, count_known, counts_in, to_matrix
 from probclf.text._reader import Reader
 from probclf.text._tally import NO_FREQUENCIES, Limits, Stream, Tally
 from probclf.text._vocabulary import Vocabulary
@@ -189,7 +190,7 @@ class CountVectorizer(Analysis, Estimator[FittedVectorizer]):
             As in scikit-learn, the indices of a row need not be sorted.
         """
         fitted, rows = self._learn(raw_documents, keep_rows=True)
-        matrix = self._matrix(rows, fitted.vocabulary)
+        matrix = self._matrix(rows, fitted)
         self._fitted = fitted
         return matrix
 
@@ -221,8 +222,8 @@ class CountVectorizer(Analysis, Estimator[FittedVectorizer]):
             return self
         reader, limits = self._begin_fit(warnings=before is None)
         stream = Stream(before.tallies() if before else (), limits)
-        batch = Survey(reader, raw_documents, frequencies=True, rows=False).tally
-        self._fitted = self._fitted_with(stream.extended(batch), "complete")
+        survey = Survey(reader, reader.batches(raw_documents), frequencies=True, rows=False)
+        self._fitted = self._fitted_with(stream.extended(survey.tallies[0]), "complete")
         return self
 
     def transform(self, raw_documents: Iterable[Any]) -> Any:
@@ -237,9 +238,9 @@ class CountVectorizer(Analysis, Estimator[FittedVectorizer]):
         scipy.sparse.csr_matrix of shape (n_documents, n_terms)
             With sorted indices.
         """
-        vocabulary = self._vocabulary()
-        rows = count_known(self._reader(), raw_documents, vocabulary)
-        return self._matrix(rows, vocabulary)
+        fitted = self._with_vocabulary()
+        rows = count_known(self._reader(), raw_documents, fitted.vocabulary)
+        return self._matrix(rows, fitted)
 
     def inverse_transform(self, X: Any) -> list[NDArray[np.str_]]:
         """Return, for each row, the terms whose entries are not zero.
@@ -248,7 +249,7 @@ class CountVectorizer(Analysis, Estimator[FittedVectorizer]):
         ----------
         X : array-like or sparse matrix of shape (n_documents, n_terms)
         """
-        names = np.array(self._vocabulary().names())
+        names = np.array(self._with_vocabulary().vocabulary.names())
         if not sparse.issparse(X):
             X = np.asarray(X, dtype=np.float64)
         if X.ndim != 2 or X.shape[1] != len(names):
@@ -267,7 +268,7 @@ class CountVectorizer(Analysis, Estimator[FittedVectorizer]):
         ----------
         input_features : ignored
         """
-        return np.array(self._vocabulary().names(), dtype=object)
+        return np.array(self._with_vocabulary().vocabulary.names(), dtype=object)
 
     @property
     def vocabulary_(self) -> dict[str, int]:
@@ -276,7 +277,7 @@ class CountVectorizer(Analysis, Estimator[FittedVectorizer]):
 
     @vocabulary_.setter
     def vocabulary_(self, columns: Mapping[str, int]) -> None:
-        self._fitted = self._fitted_with(Vocabulary.given(columns), "given")
+        self._set_vocabulary(Vocabulary.given(columns))
 
     @property
     def fixed_vocabulary_(self) -> bool:
@@ -289,8 +290,9 @@ class CountVectorizer(Analysis, Estimator[FittedVectorizer]):
         reader, limits = self._begin_fit()
         if self.vocabulary is None:
             prunes = limits.can_drop_terms
-            survey = Survey(reader, documents, frequencies=prunes, rows=keep_rows)
-            vocabulary, rows = survey.finish(limits)
+            batches = reader.batches(documents)
+            survey = Survey(reader, batches, frequencies=prunes, rows=keep_rows)
+            vocabulary, rows = survey.finish(limits.choose(survey.tallies[0]))
             return self._fitted_with(vocabulary, "pruned" if prunes else "complete"), rows
 
         vocabulary = self._given_vocabulary()
@@ -323,11 +325,14 @@ class CountVectorizer(Analysis, Estimator[FittedVectorizer]):
     def _english_stop_words(self) -> frozenset[str]:
         return (self._fitted and self._fitted.english) or super()._english_stop_words()
 
-    def _vocabulary(self) -> Vocabulary:
-        """Return the vocabulary, which needs no fit if it is given."""
+    def _set_vocabulary(self, vocabulary: Vocabulary) -> None:
+        self._fitted = self._fitted_with(vocabulary, "given")
+
+    def _with_vocabulary(self) -> FittedVectorizer:
+        """Return the fitted state, which needs no fit if the vocabulary is given."""
         if self._fitted is None and self.vocabulary is not None:
-            self._fitted = self._fitted_with(self._given_vocabulary(), "given")
-        return self._require_fitted().vocabulary
+            self._set_vocabulary(self._given_vocabulary())
+        return self._require_fitted()
 
     def _given_vocabulary(self) -> Vocabulary:
         terms = self.vocabulary
@@ -342,8 +347,10 @@ class CountVectorizer(Analysis, Estimator[FittedVectorizer]):
             raise self._invalid("dtype", "a numeric type that scipy.sparse supports")
         return dtype
 
-    def _matrix(self, rows: list[Rows], vocabulary: Vocabulary) -> Any:
-        return to_matrix(rows, len(vocabulary), self._output_dtype(), binary=self.binary)
+    def _matrix(self, rows: list[Rows], fitted: FittedVectorizer) -> Any:
+        dtype = self._output_dtype()
+        values = (lambda *_: 1) if self.binary else functools.partial(counts_in, dtype)
+        return to_matrix(rows, len(fitted.vocabulary), dtype, values)
 
     def _restore(self, fitted: Any) -> None:
         if not isinstance(fitted, FittedVectorizer):

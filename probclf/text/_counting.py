@@ -2,17 +2,17 @@
 
 import itertools
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 
 from probclf import _threads
 from probclf._kernels import text as kernels
-from probclf.text._reader import Batch, Reader
-from probclf.text._tally import Limits, Tally, merge, vocabulary_of
+from probclf.text._reader import Batch, Reader, map_batches
+from probclf.text._tally import Tally, merge, vocabulary_of
 from probclf.text._vocabulary import Numbers, Vocabulary, invert
 
 _MAX_INT32 = 2**31 - 1
@@ -26,53 +26,75 @@ class Rows(NamedTuple):
     counts: NDArray[np.int32]
 
 
+class _Counted(NamedTuple):
+    team: tuple[kernels.Learner, ...]
+    views: list[Rows]
+    fingerprints: NDArray[np.uint64]
+
+
 class Survey:
     """One pass over documents whose terms are not known in advance.
 
-    Each thread collects terms in a learner of its own, under its own numbers, and the
-    learners merge at the end. Columns go by term, so none of that shows in the result.
+    Each thread collects terms in learners of its own, one for each view, under its own
+    numbers, and the learners merge at the end. Columns go by term, so none of that shows
+    in the result.
     """
 
     def __init__(
-        self, reader: Reader, documents: Iterable[Any], *, frequencies: bool, rows: bool
+        self, reader: Reader, batches: Iterable[Batch], *, frequencies: bool, rows: bool
     ) -> None:
-        idle = [kernels.Learner(frequencies)]
+        def new_team() -> tuple[kernels.Learner, ...]:
+            return tuple(kernels.Learner(frequencies) for _ in range(reader.n_views))
+
+        idle = [new_team()]
         n_documents = {idle[0]: 0}
 
-        def count(batch: Batch) -> tuple[kernels.Learner, Rows] | None:
+        def count(batch: Batch) -> _Counted | None:
             try:
-                learner = idle.pop()
+                team = idle.pop()
             except IndexError:
-                learner = kernels.Learner(frequencies)
-            counted = Rows(*learner.count(reader.tokenizer, batch))
-            n_documents[learner] = n_documents.get(learner, 0) + len(batch)
-            idle.append(learner)
-            return (learner, counted) if rows else None
+                team = new_team()
+            views, fingerprints = kernels.learn(reader.tokenizer, batch, list(team))
+            n_documents[team] = n_documents.get(team, 0) + len(batch)
+            idle.append(team)
+            return _Counted(team, [*map(Rows._make, views)], fingerprints) if rows else None
 
-        counted = list(filter(None, reader.map(count, documents)))
-        idle.sort(key=lambda learner: len(learner.terms), reverse=True)
-        tallies = [Tally(it.terms, it.frequencies(), n_documents[it]) for it in idle]
-        self.tally, self._numberings = merge(tallies, into=tallies[0].terms)
-        self._batches = [(idle.index(learner), batch) for learner, batch in counted]
+        def tally(view: int) -> tuple[Tally, list[Numbers]]:
+            tallies = [
+                Tally(team[view].terms, team[view].frequencies(), n_documents[team])
+                for team in idle
+            ]
+            return merge(tallies, into=tallies[0].terms)
 
-    def finish(self, limits: Limits) -> tuple[Vocabulary, list[Rows]]:
-        """Choose the vocabulary, and hand over the rows in its columns."""
-        order = limits.choose(self.tally)
-        vocabulary = vocabulary_of(self.tally.terms, order)
-        batches, self._batches = self._batches, []
+        counted = list(filter(None, map_batches(count, batches)))
+        idle.sort(key=lambda team: sum(len(it.terms) for it in team), reverse=True)
+        merged = _threads.run(tally, range(reader.n_views), parallel=len(idle) > 1)
+        self.tallies = [tally for tally, _ in merged]
+        self.fingerprints = [batch.fingerprints for batch in counted]
+        self._numberings = [numberings for _, numberings in merged]
+        self._batches = [
+            [(idle.index(batch.team), batch.views[view]) for batch in counted]
+            for view in range(reader.n_views)
+        ]
+
+    def finish(self, order: Numbers, view: int = 0) -> tuple[Vocabulary, list[Rows]]:
+        """Give columns to some terms of a view, and hand over its rows in those columns."""
+        terms = self.tallies[view].terms
+        vocabulary = vocabulary_of(terms, order)
+        batches, self._batches[view] = self._batches[view], []
         if not batches:
             return vocabulary, []
-        n_terms = len(self.tally.terms)
-        columns = vocabulary.columns if len(order) == n_terms else invert(order, n_terms)
-        # The first learner's numbers are those of the merged tally.
-        by_learner = [columns, *(columns.take(part) for part in self._numberings[1:])]
+        is_whole = len(order) == len(terms)
+        columns = vocabulary.columns if is_whole else invert(order, len(terms))
+        # The first team's numbers are those of the merged tally.
+        by_team = [columns, *(columns.take(part) for part in self._numberings[view][1:])]
 
         def renumber(batch: tuple[int, Rows]) -> Rows:
-            learner, (ends, numbers, counts) = batch
-            size = kernels.renumber(ends, numbers, counts, by_learner[learner])
+            team, (ends, numbers, counts) = batch
+            size = kernels.renumber(ends, numbers, counts, by_team[team])
             return Rows(ends, numbers[:size], counts[:size])
 
-        return vocabulary, _threads.run(renumber, batches)
+        return vocabulary, _threads.run(renumber, batches, parallel=len(batches) > 8)
 
 
 def count_known(
@@ -81,35 +103,42 @@ def count_known(
     """Count the terms that have a column."""
 
     def count(batch: Batch) -> Rows:
-        terms, columns = vocabulary.terms, vocabulary.columns
-        return Rows(*kernels.count_known(reader.tokenizer, batch, terms, columns))
+        return Rows(*kernels.count_known(reader.tokenizer, batch, [vocabulary.compiled])[0])
 
-    return list(reader.map(count, documents))
+    return list(map_batches(count, reader.batches(documents)))
+
+
+def counts_in(dtype: np.dtype[Any], batch: Rows, first_row: int) -> NDArray[np.int32]:
+    """Return the counts of a batch, which must fit in `dtype`."""
+    ends, _, counts = batch
+    may_wrap = dtype.kind in "iu" and dtype.itemsize < 4
+    if may_wrap and counts.max(initial=0) > np.iinfo(dtype).max:
+        row = first_row + np.searchsorted(ends, counts.argmax(), side="right")
+        raise ValueError(
+            f"document {row} holds a term {counts.max()} times, which dtype={dtype}"
+            " cannot hold: use a wider dtype, or binary=True"
+        )
+    return counts
 
 
 def to_matrix(
-    batches: Sequence[Rows], n_columns: int, dtype: np.dtype[Any], *, binary: bool
+    batches: Sequence[Rows],
+    n_columns: int,
+    dtype: np.dtype[Any],
+    values: Callable[[Rows, int], ArrayLike],
 ) -> Any:
-    """Stack batches of rows in a CSR matrix."""
+    """Stack batches of rows in a CSR matrix, with values(batch, its first row) as data."""
     rows = [0, *itertools.accumulate(len(batch.ends) for batch in batches)]
     entries = [0, *itertools.accumulate(len(batch.counts) for batch in batches)]
     index_dtype = np.int32 if max(rows[-1], entries[-1]) <= _MAX_INT32 else np.int64
     indptr = np.zeros(rows[-1] + 1, index_dtype)
     indices = np.empty(entries[-1], index_dtype)
     data = np.empty(entries[-1], dtype)
-    may_wrap = not binary and dtype.kind in "iu" and dtype.itemsize < 4
 
     def fill(i: int) -> None:
-        ends, numbers, counts = batches[i]
-        if may_wrap and counts.max(initial=0) > np.iinfo(dtype).max:
-            row = rows[i] + np.searchsorted(ends, counts.argmax(), side="right")
-            raise ValueError(
-                f"document {row} holds a term {counts.max()} times, which dtype={dtype}"
-                " cannot hold: use a wider dtype, or binary=True"
-            )
-        indptr[rows[i] + 1 : rows[i + 1] + 1] = ends + entries[i]
-        indices[entries[i] : entries[i + 1]] = numbers
-        data[entries[i] : entries[i + 1]] = 1 if binary else counts
+        indptr[rows[i] + 1 : rows[i + 1] + 1] = batches[i].ends + entries[i]
+        indices[entries[i] : entries[i + 1]] = batches[i].numbers
+        data[entries[i] : entries[i + 1]] = values(batches[i], rows[i])
 
     def fill_some(first: int) -> None:
         for i in range(first, min(first + 16, len(batches))):

@@ -30,21 +30,15 @@ class Reader:
     prepare: Callable[[Any], str | bytes]
     tokenizer: kernels.Tokenizer
     takes_strings: bool = False
-
-    def map(
-        self, task: Callable[[Batch], Result], documents: Iterable[Any]
-    ) -> Iterator[Result]:
-        """Yield the result of `task` on each batch. Only `task` runs on other threads."""
-        batches = self._batches(documents)
-        while wave := list(itertools.islice(batches, _BATCHES_AT_ONCE)):
-            yield from _threads.run(task, wave)
+    n_views: int = 1
 
     def check(self, documents: Iterable[Any]) -> None:
         """Read the documents only to raise what counting them would."""
-        for _ in self._batches(documents):
+        for _ in self.batches(documents):
             pass
 
-    def _batches(self, documents: Iterable[Any]) -> Iterator[Batch]:
+    def batches(self, documents: Iterable[Any]) -> Iterator[Batch]:
+        """Yield the prepared documents, about a millisecond of work at a time."""
         _check_collection(documents)
         ready = str if self.takes_strings else ()
         batch: Batch = []
@@ -73,6 +67,15 @@ class Reader:
         except Exception as error:
             error.add_note(f"This happened in document {position}.")
             raise
+
+
+def map_batches(
+    task: Callable[[Batch], Result], batches: Iterable[Batch]
+) -> Iterator[Result]:
+    """Yield the result of `task` on each batch. Only `task` runs on other threads."""
+    batches = iter(batches)
+    while wave := list(itertools.islice(batches, _BATCHES_AT_ONCE)):
+        yield from _threads.run(task, wave)
 
 
 class NotTextError(TypeError):

@@ -35,6 +35,7 @@ class Vocabulary(PickledAsStored):
         self.terms = terms
         self.order = all_numbers(terms) if order is None else order
         self.columns = invert(self.order, len(terms))
+        self.compiled = kernels.Columns(terms, self.columns)
 
     @classmethod
     def given(cls, terms: Mapping[str, int] | Iterable[str]) -> Self:

@@ -7,10 +7,15 @@
 # Rows come back as three arrays: where each row ends, the numbers, and the counts.
 
 cimport cython
-from libc.stdint cimport int32_t, int64_t
+from libc.stdint cimport int32_t, int64_t, uint64_t
 from libc.string cimport memset
 
 import numpy as np
+
+
+cdef extern from "Python.h" nogil:
+    # A tuple never changes, so its items can be read without the GIL.
+    void* item "PyTuple_GET_ITEM" (void* items, Py_ssize_t i)
 
 cdef enum:
     SHORT_ROW = 64  # up to here, comparing all pairs beats a radix sort
@@ -59,7 +64,7 @@ cdef class RowWriter:
 
 @cython.final
 cdef class Learner:
-    """Counts documents and collects their terms. One thread may use it at a time."""
+    """Collects the terms of one view. One thread may use it at a time."""
 
     cdef readonly Terms terms
     cdef bint keeps_frequencies
@@ -71,28 +76,22 @@ cdef class Learner:
         self.terms, self.totals, self.latest = Terms(), Buffer(), Buffer()
         self.keeps_frequencies = keeps_frequencies
 
-    def count(self, Tokenizer tokenizer, list documents):
-        """Return the documents' rows, each in order of first occurrence."""
-        cdef Batch batch = Batch(tokenizer, documents)
-        cdef RowWriter rows = RowWriter()
-        cdef Row row
-        cdef Py_ssize_t i, size
-        with nogil:
-            for i in range(batch.count):
-                size = batch.read(i, self.terms, True)
-                rows.begin(size, &row)
-                size = self.collapse(<int32_t*>batch.numbers.data, size, row)
-                rows.end(size)
-                if self.keeps_frequencies:
-                    self.add_frequencies(row, size)
-        return rows.arrays()
-
     def frequencies(self):
         """Return each term's documents and occurrences, or None if they are not kept."""
         if not self.keeps_frequencies:
             return None
         self.totals.reserve_zeros(self.terms.count * sizeof(Frequency))
         return self.totals.copy_as(np.int64, 2 * self.terms.count).reshape(-1, 2)
+
+    cdef int count(self, Batch batch, View view, RowWriter rows) except -1 nogil:
+        cdef Row row
+        cdef Py_ssize_t size = batch.read(view, self.terms, True)
+        rows.begin(size, &row)
+        size = self.collapse(<int32_t*>batch.numbers.data, size, row)
+        rows.end(size)
+        if self.keeps_frequencies:
+            self.add_frequencies(row, size)
+        return 0
 
     cdef Py_ssize_t collapse(
         self, int32_t* numbers, Py_ssize_t count, Row row
@@ -130,35 +129,75 @@ cdef class Learner:
         return 0
 
 
-def count_known(
-    Tokenizer tokenizer, list documents, Terms terms not None, const int32_t[::1] columns
-):
-    """Return the documents' rows, sorted by column. Term i has column ``columns[i]``."""
-    if columns.shape[0] != terms.count:
-        raise ValueError(f"expected {terms.count} columns; got {columns.shape[0]}")
+def learn(Tokenizer tokenizer not None, list documents, list learners not None):
+    """Count documents with a learner for each view.
+
+    Return the rows of each view, in order of first occurrence, and a fingerprint of each
+    document if the tokenizer keeps all characters.
+    """
     cdef Batch batch = Batch(tokenizer, documents)
-    cdef RowWriter rows = RowWriter()
-    cdef Row row
-    cdef int32_t* numbers
-    cdef int32_t number
-    cdef Py_ssize_t i, j, size, known
+    cdef tuple held = tuple([<Learner?>learner for learner in learners])
+    cdef tuple writers = tuple([RowWriter() for _ in held])
+    tokenizer.check_one_each(len(held))
+    result = np.zeros(batch.count * tokenizer.keeps_characters, np.uint64)
+    cdef uint64_t[::1] fingerprints = result
+    cdef Py_ssize_t i, v
     with nogil:
         for i in range(batch.count):
-            size = batch.read(i, terms, False)
-            numbers = <int32_t*>batch.numbers.data
-            known = 0
-            for j in range(size):
-                numbers[known] = number = numbers[j]
-                known += number != ABSENT
-            for j in range(known):
-                numbers[j] = columns[numbers[j]]
-            rows.begin(known, &row)
-            if known <= SHORT_ROW:
-                rows.end(count_by_rank(numbers, known, row))
-            else:
-                numbers = radix_sort(numbers, known, terms.count, row)
-                rows.end(count_runs(numbers, known, row))
-    return rows.arrays()
+            batch.cut(i)
+            if tokenizer.keeps_characters:
+                fingerprints[i] = batch.characters.fingerprint()
+            for v in range(tokenizer.n_views):
+                (<Learner>item(<void*>held, v)).count(
+                    batch, tokenizer.view(v), <RowWriter>item(<void*>writers, v)
+                )
+    return [(<RowWriter>rows).arrays() for rows in writers], result
+
+
+@cython.final
+cdef class Columns:
+    """Terms with their columns: term i has ``columns[i]``. Threads may share one."""
+
+    cdef Terms terms
+    cdef const int32_t[::1] columns
+
+    def __cinit__(self, Terms terms not None, const int32_t[::1] columns not None):
+        if columns.shape[0] != terms.count:
+            raise ValueError(f"expected {terms.count} columns; got {columns.shape[0]}")
+        self.terms, self.columns = terms, columns
+
+    cdef int count(self, Batch batch, View view, RowWriter rows) except -1 nogil:
+        cdef Py_ssize_t j, known = 0, size = batch.read(view, self.terms, False)
+        cdef int32_t* numbers = <int32_t*>batch.numbers.data
+        cdef int32_t number
+        cdef Row row
+        for j in range(size):
+            numbers[known] = number = numbers[j]
+            known += <size_t>number < <size_t>self.columns.shape[0]
+        for j in range(known):
+            numbers[j] = self.columns[numbers[j]]
+        rows.begin(known, &row)
+        if known <= SHORT_ROW:
+            return rows.end(count_by_rank(numbers, known, row))
+        numbers = radix_sort(numbers, known, self.columns.shape[0], row)
+        return rows.end(count_runs(numbers, known, row))
+
+
+def count_known(Tokenizer tokenizer not None, list documents, list vocabularies not None):
+    """Return the rows of each view, sorted by column, given the `Columns` of each."""
+    cdef Batch batch = Batch(tokenizer, documents)
+    cdef tuple held = tuple([<Columns?>columns for columns in vocabularies])
+    cdef tuple writers = tuple([RowWriter() for _ in held])
+    tokenizer.check_one_each(len(held))
+    cdef Py_ssize_t i, v
+    with nogil:
+        for i in range(batch.count):
+            batch.cut(i)
+            for v in range(tokenizer.n_views):
+                (<Columns>item(<void*>held, v)).count(
+                    batch, tokenizer.view(v), <RowWriter>item(<void*>writers, v)
+                )
+    return [(<RowWriter>rows).arrays() for rows in writers]
 
 
 def renumber(int64_t[::1] ends, int32_t[::1] numbers, int32_t[::1] counts, columns):

@@ -54,9 +54,13 @@ cdef uint64_t TAIL_SEED = int.from_bytes(os.urandom(8))
 cdef uint64_t GOLDEN_RATIO = 0x9E3779B97F4A7C15
 
 
+cdef inline uint64_t fold(uint64_t a, uint64_t b) noexcept nogil:
+    cdef uint128_t product = <uint128_t>a * b
+    return <uint64_t>product ^ <uint64_t>(product >> 64)
+
+
 cdef inline uint64_t mix(uint64_t head, uint64_t tail) noexcept nogil:
-    cdef uint128_t product = <uint128_t>(head ^ HEAD_SEED) * (tail ^ TAIL_SEED)
-    return (<uint64_t>product ^ <uint64_t>(product >> 64)) * GOLDEN_RATIO
+    return fold(head ^ HEAD_SEED, tail ^ TAIL_SEED) * GOLDEN_RATIO
 
 
 cdef inline Key key_of(const uint8_t* term, Py_ssize_t size) noexcept nogil:

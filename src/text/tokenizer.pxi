@@ -21,46 +21,71 @@ cdef extern from "simd/loops.h":
 
 cdef const WordLoops* loops = <const WordLoops*>import_loops()
 
-# The last three are CPython's kinds of string: its bytes per character.
-cdef enum Form:
-    PACKED = -1
-    ASCII = 0
-    UCS1 = 1
-    UCS2 = 2
-    UCS4 = 4
+cdef enum Unit:
+    WORD, CHAR, CHAR_WB
 
-cdef struct Document:
-    const void* data
-    Py_ssize_t length
-    Form form
+cdef dict UNITS = {"word": WORD, "char": CHAR, "char_wb": CHAR_WB}
+
+cdef struct View:
+    Unit unit
+    Py_ssize_t min_n
+    Py_ssize_t max_n
 
 
 @cython.final
 cdef class Tokenizer:
     """The rules that turn a document into terms. Threads may share one.
 
+    A view is (unit, min_n, max_n): the n-grams of tokens ("word"), of characters ("char"),
+    or of the characters of each space-padded word ("char_wb").
+
     A document is a string, whose tokens are its runs of word characters, or else bytes,
     which are its tokens already cut and packed. `lowercase` and `single_characters` (that
-    one character makes a token) apply to strings alone.
+    one character makes a token) apply to strings alone. With `unicode_tokens`, strings
+    are brought to NFC and cut as `Characters.find_tokens` says.
     """
 
-    cdef bint lowercase, single_characters
+    cdef bint lowercase, single_characters, unicode_tokens
     cdef Terms stop_words
-    cdef Py_ssize_t min_n, max_n
+    cdef Buffer views
+    cdef Py_ssize_t n_views
+    cdef bint uses[3]  # each unit
+    cdef bint keeps_characters, joins_tokens
 
     def __cinit__(
         self,
+        views=(("word", 1, 1),),
         *,
         bint lowercase=False,
         bint single_characters=False,
+        bint unicode_tokens=False,
         Terms stop_words=None,
-        Py_ssize_t min_n=1,
-        Py_ssize_t max_n=1,
     ):
-        if not 1 <= min_n <= max_n:
-            raise ValueError(f"expected 1 <= min_n <= max_n; got {min_n} and {max_n}")
         self.lowercase, self.single_characters = lowercase, single_characters
-        self.stop_words, self.min_n, self.max_n = stop_words, min_n, max_n
+        self.unicode_tokens, self.stop_words = unicode_tokens, stop_words
+        self.views, self.n_views = Buffer(), len(views)
+        cdef View* view = <View*>self.views.reserve(self.n_views * sizeof(View))
+        for unit, min_n, max_n in views[:self.n_views]:
+            if not 1 <= min_n <= max_n:
+                raise ValueError(f"expected 1 <= min_n <= max_n; got {min_n} and {max_n}")
+            view[0] = View(UNITS[unit], min_n, max_n)
+            self.uses[<int>view.unit] = True
+            self.joins_tokens |= view.unit == WORD and view.max_n > 1
+            view += 1
+        self.keeps_characters = (
+            unicode_tokens or self.uses[<int>CHAR] or self.uses[<int>CHAR_WB]
+        )
+        if self.keeps_characters:
+            prepare_kinds()
+            prepare_spellings(ALL_KEPT, lowercase)
+
+    cdef inline View view(self, Py_ssize_t number) noexcept nogil:
+        return (<View*>self.views.data)[number]
+
+    cdef int check_one_each(self, Py_ssize_t count) except -1:
+        if count != self.n_views:
+            raise ValueError(f"expected one for each of {self.n_views} views; got {count}")
+        return 0
 
 
 @cython.final
@@ -72,37 +97,54 @@ cdef class Batch:
     cdef list owners  # keeps the documents alive, whatever becomes of the caller's list
     cdef Buffer documents, text, word_bits, joined, spans, numbers
     cdef Py_ssize_t count
-    cdef Phrases tokens  # of the document last read
+    # Of the document last cut:
+    cdef Phrases tokens
+    cdef Characters characters
 
     def __cinit__(self, Tokenizer rules not None, list documents not None):
         self.rules, self.owners, self.count = rules, documents.copy(), len(documents)
         self.documents, self.text, self.word_bits = Buffer(), Buffer(), Buffer()
         self.joined, self.spans, self.numbers = Buffer(), Buffer(), Buffer()
-        cdef Document* views = <Document*>self.documents.reserve(
+        if rules.keeps_characters:
+            padded = rules.unicode_tokens or rules.uses[<int>CHAR_WB]
+            self.characters = Characters(rules.lowercase, padded)
+        cdef Document* held = <Document*>self.documents.reserve(
             self.count * sizeof(Document)
         )
         cdef Py_ssize_t i
         for i in range(self.count):
-            views[i] = self.view(i)
+            held[i] = self.hold(i)
 
-    cdef Document view(self, Py_ssize_t i) except *:
+    cdef Document hold(self, Py_ssize_t i) except *:
         document = self.owners[i]
-        if type(document) is bytes:
+        if type(document) is bytes and not self.rules.keeps_characters:
             return Document(<const char*>document, len(<bytes>document), PACKED)
         if not isinstance(document, str):
             raise TypeError(f"expected a string or packed tokens; got {type(document)}")
         cdef Form form = ASCII
         if not PyUnicode_IS_ASCII(document):
-            prepare_spellings(self.rules.lowercase)
+            if self.rules.unicode_tokens:
+                document = self.owners[i] = unicodedata.normalize("NFC", document)
+            else:
+                prepare_spellings(WORDS_ONLY, self.rules.lowercase)
             if self.rules.lowercase and needs_full_lowering(<str>document):
                 document = self.owners[i] = str.lower(<str>document)
             form = <Form>PyUnicode_KIND(document)
         return Document(PyUnicode_DATA(document), PyUnicode_GET_LENGTH(document), form)
 
-    cdef Py_ssize_t read(self, Py_ssize_t i, Terms terms, bint add) except -1 nogil:
-        """Put the number of each term of document i in `numbers`, and return how many."""
+    cdef int cut(self, Py_ssize_t i) except -1 nogil:
+        """Read document i, once for all the views."""
         cdef Document document = (<Document*>self.documents.data)[i]
-        if document.form == PACKED:
+        if self.rules.keeps_characters:
+            self.characters.read(document)
+        if self.rules.uses[<int>CHAR_WB]:
+            self.characters.find_words()
+        if not self.rules.uses[<int>WORD]:
+            return 0
+
+        if self.rules.unicode_tokens:
+            self.characters.find_tokens(self.spans, &self.tokens)
+        elif document.form == PACKED:
             self.unpack(document)
         else:
             self.find_words(self.mark_words(document))
@@ -110,13 +152,35 @@ cdef class Batch:
                 self.drop_single_characters()
         if self.rules.stop_words is not None:
             self.drop_stop_words()
-        if self.rules.max_n > 1:
+        if self.rules.joins_tokens:
             self.join()
+        return 0
 
-        cdef Phrases ngrams = self.tokens
-        cdef Py_ssize_t n, total = 0
-        for n in range(self.rules.min_n, min(self.rules.max_n, self.tokens.count) + 1):
+    cdef inline Py_ssize_t largest_n(self, View view) noexcept nogil:
+        if view.unit == WORD:
+            return min(view.max_n, self.tokens.count)
+        if view.unit == CHAR:
+            return min(view.max_n, self.characters.count)
+        return min(view.max_n, max(view.min_n, self.characters.longest_word))
+
+    cdef inline int find_ngrams(
+        self, View view, Py_ssize_t n, Phrases* ngrams
+    ) except -1 nogil:
+        if view.unit == WORD:
+            ngrams[0] = self.tokens
             ngrams.last, ngrams.count = ngrams.first + n - 1, self.tokens.count - n + 1
+        elif view.unit == CHAR:
+            ngrams[0] = self.characters.runs(n)
+        else:
+            self.characters.runs_in_words(n, n == view.min_n, ngrams)
+        return 0
+
+    cdef Py_ssize_t read(self, View view, Terms terms, bint add) except -1 nogil:
+        """Put the number of each term of a view in `numbers`, and return how many."""
+        cdef Phrases ngrams
+        cdef Py_ssize_t extra, total = 0
+        for extra in range(self.largest_n(view) - view.min_n + 1):
+            self.find_ngrams(view, view.min_n + extra, &ngrams)
             if total + ngrams.count > INT32_MAX:
                 raise ValueError("a document holds fewer than 2**31 terms: split it")
             self.numbers.reserve((total + ngrams.count) * sizeof(int32_t))
@@ -212,7 +276,7 @@ cdef class Batch:
         cdef Py_ssize_t i, size, used = 0, count = self.tokens.count
         if count == 0:
             return 0
-        cdef uint8_t* joined = <uint8_t*>self.joined.reserve(spans[count - 1].stop + 1)
+        cdef uint8_t* joined = <uint8_t*>self.joined.reserve(spans[count - 1].stop + count)
         for i in range(count):
             size = spans[i].stop - spans[i].start
             copy_padded(joined + used, text + spans[i].start, size)
@@ -221,6 +285,31 @@ cdef class Batch:
             used += size + 1
         self.tokens.text = joined
         return 0
+
+
+def locate(Tokenizer tokenizer, str document not None, Py_ssize_t number, Terms terms):
+    """Return where each term of one view lies in a document, and its number in `terms`.
+
+    The first array has a row (start, stop) for each, counted in bytes that are not spaces:
+    those are the same in every view of Unicode tokens.
+    """
+    if terms is None or not 0 <= number < tokenizer.n_views:
+        raise IndexError(f"there is no view number {number}, or it has no terms")
+    cdef View view = tokenizer.view(number)
+    cdef Batch batch = Batch(tokenizer, [document])
+    batch.cut(0)
+    cdef Py_ssize_t extra, i, size, done = 0, count = batch.read(view, terms, False)
+    cdef Py_ssize_t[:, ::1] bounds = np.empty((count, 2), np.intp)
+    cdef Phrases ngrams
+    for extra in range(batch.largest_n(view) - view.min_n + 1):
+        batch.find_ngrams(view, view.min_n + extra, &ngrams)
+        for i in range(ngrams.count):
+            bounds[done, 0], bounds[done, 1] = ngrams.first[i].start, ngrams.last[i].stop
+            done += 1
+    size = np.max(bounds, initial=0)
+    text = np.frombuffer(ngrams.text[:size] if size else b"", np.uint8)
+    before = np.append(0, np.cumsum(text != ord(" ")))
+    return before[np.asarray(bounds)], batch.numbers.copy_as(np.int32, count)
 
 
 cdef inline void clear_lone_bits(uint64_t* blocks, Py_ssize_t count) noexcept nogil:

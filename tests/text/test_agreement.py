@@ -73,6 +73,22 @@ def test_any_text_in_the_compiled_tokenizer(simd, train, test, params):
 
 @given(
     train=corpora,
+    test=corpora,
+    params=st.fixed_dictionaries(
+        {
+            "analyzer": st.sampled_from(["char", "char_wb"]),
+            "ngram_range": ngram_ranges | st.sampled_from([(4, 4), (5, 8)]),
+            "lowercase": st.booleans(),
+        }
+    ),
+)
+def test_any_text_as_character_ngrams(train, test, params):
+    train = [*train, "\tone\n\ntwo\u2003a \x1f"]
+    assert_agree(train, [*train, *test, "", " ", "\n"], **params)
+
+
+@given(
+    train=corpora,
     ngram_range=ngram_ranges,
     strip_accents=st.sampled_from([None, "ascii", "unicode"]),
     params=st.sampled_from(

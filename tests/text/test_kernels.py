@@ -35,7 +35,8 @@ def test_rows_are_sorted_for_any_number_of_digits(n_terms):
     for length in (0, 1, 63, 64, 65, 3000):
         drawn = rng.integers(n_terms, size=length)
         document = kernels.pack(["unknown", *map(str, drawn)])
-        _, *row = kernels.count_known(kernels.Tokenizer(), [document], terms, columns)
+        known = [kernels.Columns(terms, columns)]
+        [(_, *row)] = kernels.count_known(kernels.Tokenizer(), [document], known)
         assert list(zip(*row, strict=True)) == sorted(Counter(columns[drawn]).items())
 
 

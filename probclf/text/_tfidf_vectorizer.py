@@ -1,0 +1,206 @@
+"""Documents as a matrix of term weights: frequent here, and rare elsewhere."""
+
+from collections.abc import Callable, Collection, Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any, NoReturn
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike, NDArray
+
+from probclf._errors import not_fitted, warn
+from probclf._kernels import text as kernels
+from probclf._kernels.linear import tally
+from probclf._types import Floats
+from probclf.text._analysis import DEFAULT_PATTERN
+from probclf.text._count_vectorizer import CountVectorizer, FittedVectorizer
+from probclf.text._counting import Rows, to_matrix
+from probclf.text._reader import Reader
+from probclf.text._tally import Limits
+from probclf.text._vocabulary import Vocabulary
+
+_NORMS = {None: 0, "l1": 1, "l2": 2}
+
+
+@dataclass(frozen=True)
+class FittedTfidf(FittedVectorizer):
+    """A vocabulary, and each term's inverse document frequency if that is used."""
+
+    idf: Floats | None
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.idf is not None and not (
+            self.idf.dtype == np.float64
+            and self.idf.shape == (len(self.vocabulary),)
+            and np.all((np.abs(self.idf) < 1e100) | (self.idf == np.inf))
+        ):
+            raise ValueError(
+                f"idf_ must hold one number for each of the {len(self.vocabulary)} terms"
+                f" of the vocabulary, and no NaN; it has shape {self.idf.shape}"
+            )
+
+
+def inverse_frequency(documents: Any, n_documents: float, smooth: bool = True) -> Floats:
+    """Return the idf of the terms that are in so many documents."""
+    with np.errstate(divide="ignore"):
+        return np.asarray(np.log((n_documents + smooth) / (documents + smooth)) + 1)
+
+
+class TfidfVectorizer(CountVectorizer):
+    """Turn documents into a sparse matrix of tf-idf weights.
+
+    It takes the arguments of scikit-learn's class, and gives the same matrix. Those not
+    listed here are `CountVectorizer`'s.
+
+    Parameters
+    ----------
+    norm : {"l2", "l1"} or None, default="l2"
+        Scale each row so that its squares, or its values, sum to 1.
+    use_idf : bool, default=True
+        Multiply by 1 + log(n / df), for a term that is in df of the n documents.
+    smooth_idf : bool, default=True
+        Add 1 to both n and df.
+    sublinear_tf : bool, default=False
+        Take 1 + log(count) in place of the count.
+    dtype : {numpy.float64, numpy.float32}, default=numpy.float64
+
+    Attributes
+    ----------
+    idf_ : ndarray of shape (n_terms,)
+    vocabulary_ : dict
+    fixed_vocabulary_ : bool
+
+    Examples
+    --------
+    >>> from probclf.text import TfidfVectorizer
+    >>> vectorizer = TfidfVectorizer()
+    >>> vectorizer.fit_transform(["heads tails", "tails"]).toarray().round(2)
+    array([[0.81, 0.58],
+           [0.  , 1.  ]])
+    """
+
+    def __init__(
+        self,
+        *,
+        input: str = "content",  # noqa: A002
+        encoding: str = "utf-8",
+        decode_error: str = "strict",
+        strip_accents: str | Callable[[str], str] | None = None,
+        lowercase: bool = True,
+        preprocessor: Callable[[Any], Any] | None = None,
+        tokenizer: Callable[[Any], Any] | None = None,
+        analyzer: str | Callable[[Any], Any] = "word",
+        stop_words: str | Collection[str] | None = None,
+        token_pattern: str | None = DEFAULT_PATTERN,
+        ngram_range: tuple[int, int] = (1, 1),
+        max_df: float = 1.0,
+        min_df: float = 1,
+        max_features: int | None = None,
+        vocabulary: Mapping[str, int] | Iterable[str] | None = None,
+        binary: bool = False,
+        dtype: DTypeLike = np.float64,
+        norm: str | None = "l2",
+        use_idf: bool = True,
+        smooth_idf: bool = True,
+        sublinear_tf: bool = False,
+    ) -> None:
+        super().__init__(
+            input=input,
+            encoding=encoding,
+            decode_error=decode_error,
+            strip_accents=strip_accents,
+            lowercase=lowercase,
+            preprocessor=preprocessor,
+            tokenizer=tokenizer,
+            analyzer=analyzer,
+            stop_words=stop_words,
+            token_pattern=token_pattern,
+            ngram_range=ngram_range,
+            max_df=max_df,
+            min_df=min_df,
+            max_features=max_features,
+            vocabulary=vocabulary,
+            binary=binary,
+            dtype=dtype,
+        )
+        self.norm = norm
+        self.use_idf = use_idf
+        self.smooth_idf = smooth_idf
+        self.sublinear_tf = sublinear_tf
+
+    @property
+    def partial_fit(self) -> NoReturn:
+        """Absent, as in scikit-learn."""
+        raise AttributeError(
+            "TfidfVectorizer has no partial_fit: every batch would change every weight"
+        )
+
+    @property
+    def idf_(self) -> NDArray[np.floating]:
+        """The inverse document frequency of each term. Assign to it to change it."""
+        idf = getattr(self._require_fitted(), "idf", None)
+        if idf is None:
+            raise AttributeError("idf_ is set only by fitting with use_idf=True")
+        return np.array(idf, self._output_dtype())
+
+    @idf_.setter
+    def idf_(self, weights: ArrayLike) -> None:
+        if not self.use_idf:
+            raise ValueError("idf_ cannot be set when use_idf=False")
+        self._fitted = _with_idf(self._with_vocabulary(), np.array(weights, np.float64))
+
+    def _learn(
+        self, documents: Iterable[Any], *, keep_rows: bool
+    ) -> tuple[FittedVectorizer, list[Rows]]:
+        fitted, batches = super()._learn(documents, keep_rows=keep_rows or self.use_idf)
+        if not self.use_idf:
+            return fitted, batches
+        frequencies = np.zeros(len(fitted.vocabulary), np.int32)
+        for batch in batches:
+            tally(batch.numbers, frequencies)
+        if not (n_documents := sum(len(batch.ends) for batch in batches)):
+            raise ValueError("raw_documents is empty, so there are no frequencies to learn")
+        idf = inverse_frequency(frequencies, n_documents, bool(self.smooth_idf))
+        return _with_idf(fitted, idf), batches
+
+    def _begin_fit(self, *, warnings: bool = True) -> tuple[Reader, Limits]:
+        begun = super()._begin_fit(warnings=warnings)
+        if np.dtype(self.dtype) != self._output_dtype():
+            warn(f"Only float dtypes hold tf-idf weights: {self.dtype} becomes float64")
+        return begun
+
+    def _output_dtype(self) -> np.dtype[Any]:
+        self._check_choice("norm", tuple(_NORMS))
+        for flag in ("use_idf", "smooth_idf", "sublinear_tf"):
+            self._check_flag(flag)
+        dtype = super()._output_dtype()
+        return dtype if dtype == np.float32 else np.dtype(np.float64)
+
+    def _matrix(self, rows: list[Rows], fitted: FittedVectorizer) -> Any:
+        dtype, idf = self._output_dtype(), getattr(fitted, "idf", None)
+        if self.use_idf and idf is None:
+            raise not_fitted(self)
+        idf = idf if self.use_idf else None
+        options = (self.binary, self.sublinear_tf, _NORMS[self.norm])
+
+        def weigh(batch: Rows, first_row: int) -> Floats:
+            weights = kernels.weigh(*batch, idf, *options)
+            if not (finite := np.isfinite(weights)).all():
+                row = first_row + np.searchsorted(batch.ends, finite.argmin(), side="right")
+                raise ValueError(
+                    f"document {row} holds a term that none did in fit, so its idf is"
+                    " infinite: fit with smooth_idf=True"
+                )
+            return weights
+
+        return to_matrix(rows, len(fitted.vocabulary), dtype, weigh)
+
+    def _set_vocabulary(self, vocabulary: Vocabulary) -> None:
+        idf = getattr(self._fitted, "idf", None)
+        super()._set_vocabulary(vocabulary)
+        if idf is not None and len(idf) == len(vocabulary):
+            self._fitted = _with_idf(self._require_fitted(), idf)
+
+
+def _with_idf(fitted: FittedVectorizer, idf: Floats) -> FittedTfidf:
+    return FittedTfidf(fitted.terms, fitted.origin, fitted.english, idf)
