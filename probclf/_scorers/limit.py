@@ -18,13 +18,13 @@ from probclf._kernels.rows import Rows
 from probclf._scorers import AdditiveScorer, Score
 from probclf._types import Floats
 
-Log = Callable[[Any, Any, int], Floats]
+Log = Callable[[Any, Any, Any], Floats]
 """log(part / whole), or one piece of it, where 0 / 0 is one outcome of so many."""
 
 _TIE = 1e-12  # orders are sums of counts: this close, they differ only by rounding
 
 
-def log_ratio(part: Any, whole: Any, outcomes: int) -> Floats:
+def log_ratio(part: Any, whole: Any, outcomes: Any) -> Floats:
     """Return log(part / whole) for positive numbers."""
     try:
         with np.errstate(over="raise", under="raise"):
@@ -33,14 +33,14 @@ def log_ratio(part: Any, whole: Any, outcomes: int) -> Floats:
         return leading_term(part, whole, outcomes)
 
 
-def leading_term(part: Any, whole: Any, outcomes: int) -> Floats:
+def leading_term(part: Any, whole: Any, outcomes: Any) -> Floats:
     """Return the finite piece of log(part / whole)."""
     return np.asarray(
         np.log(np.where(part, part, 1)) - np.log(np.where(whole, whole, outcomes))
     )
 
 
-def order_of_zero(part: Any, whole: Any, outcomes: int) -> Floats:
+def order_of_zero(part: Any, whole: Any, outcomes: Any) -> Floats:
     """Return the power of epsilon in part / whole."""
     return np.asarray(np.equal(part, 0).astype(np.float64) - np.equal(whole, 0))
 
@@ -50,11 +50,17 @@ def resolve(leading: Floats, order: Floats) -> Floats:
     return np.where(order == 0, leading, np.copysign(np.inf, -order))
 
 
+def keep_lowest_order(leading: Floats, order: Floats, possible: Any) -> None:
+    """Rule out, in each row of `leading`, the classes that a possible one outlasts."""
+    lowest = order.min(axis=1, keepdims=True, where=possible, initial=np.inf)
+    leading[order > lowest + _tolerance(order)] = -np.inf
+
+
 class LimitScorer(AdditiveScorer):
     """The limit of a scorer, from a scorer for each of its two pieces."""
 
     def __init__(self, leading: AdditiveScorer, order: AdditiveScorer) -> None:
-        self._leading, self._order = leading, order
+        self.leading, self.order = leading, order
 
     def score(self, rows: Rows, out: Floats) -> None:
         order = self._pieces(rows, out)
@@ -64,33 +70,31 @@ class LimitScorer(AdditiveScorer):
         possible = log_prior > -np.inf
 
         def score(rows: Rows, out: Floats) -> None:
-            order = self._pieces(rows, out)
-            lowest = order.min(axis=1, keepdims=True, where=possible, initial=np.inf)
-            out[order > lowest + _tolerance(order)] = -np.inf
+            keep_lowest_order(out, self._pieces(rows, out), possible)
 
         return score
 
     def shares(self, x: Floats, c: int, against: int) -> tuple[Floats, float]:
-        leading, rest = self._leading.shares(x, c, against)
-        order, _ = self._order.shares(x, c, against)
+        leading, rest = self.leading.shares(x, c, against)
+        order, _ = self.order.shares(x, c, against)
         # Zeros on both sides cancel. Only those of the side that has more are infinite.
         deciding = order * order.sum() > _TIE * np.abs(order) * np.abs(order).sum()
         return resolve(leading, np.where(deciding, order, 0)), rest
 
     def weights(self) -> Floats:
-        return resolve(self._leading.weights(), self._order.weights())
+        return resolve(self.leading.weights(), self.order.weights())
 
     def bias(self) -> Floats:
-        return resolve(self._leading.bias(), self._order.bias())
+        return resolve(self.leading.bias(), self.order.bias())
 
     def contrasts(self) -> Callable[[int], Floats]:
         # Nearly every weight is infinite for some class. The leading terms still rank them.
-        return self._leading.contrasts()
+        return self.leading.contrasts()
 
     def _pieces(self, rows: Rows, leading: Floats) -> Floats:
         order = np.empty_like(leading)
-        self._leading.score(rows, leading)
-        self._order.score(rows, order)
+        self.leading.score(rows, leading)
+        self.order.score(rows, order)
         return order
 
 
