@@ -11,10 +11,12 @@ from typing import Any, Generic, Self, TypeVar
 from probclf import _model_file
 from probclf._errors import not_fitted
 from probclf._state import Storable
+from probclf._validation.arguments import by_label
 
 Fitted = TypeVar("Fitted")
 
 _ROUTED_METHODS = ("fit", "partial_fit", "score")
+_BY_LABEL = ("class_prior", "class_weight", "priors")
 _brief = reprlib.Repr()
 _brief.maxstring = _brief.maxother = 80
 
@@ -47,13 +49,7 @@ class Estimator(Storable, Generic[Fitted]):
 
     def set_params(self, **params: Any) -> Self:
         """Set the constructor's arguments by name. They apply from the next fit on."""
-        valid = _defaults(type(self))
-        for key in params:
-            if key.partition("__")[0] not in valid:
-                raise ValueError(
-                    f"Invalid parameter {key!r} for estimator {self!r}."
-                    f" Valid parameters are: {list(valid)}."
-                )
+        self._check_param_names(params)
         for key in sorted(params, key=lambda key: "__" in key):
             outer, _, inner = key.partition("__")
             if inner:
@@ -88,13 +84,29 @@ class Estimator(Storable, Generic[Fitted]):
         ]
         return f"{type(self).__name__}({', '.join(changed)})"
 
+    def _check_param_names(self, params: dict[str, Any]) -> None:
+        """Refuse a wrong name here or one level down, before the first value is set."""
+        own = self.get_params(deep=False)
+        for key in params:
+            outer, _, inner = key.partition("__")
+            nested: Any = params.get(outer, own.get(outer))
+            known = nested.get_params() if inner and hasattr(nested, "get_params") else ()
+            if outer not in own or (inner and inner.partition("__")[0] not in known):
+                raise ValueError(
+                    f"Invalid parameter {key!r} for estimator {self!r}."
+                    f" Valid parameters are: {list(self.get_params())}."
+                )
+
     def _require_fitted(self) -> Fitted:
         if self._fitted is None:
             raise not_fitted(self)
         return self._fitted
 
     def _state(self) -> dict[str, Any]:
-        return {**self.get_params(deep=False), "_fitted": self._fitted}
+        params = self.get_params(deep=False)
+        # As an array, a pandas Series would lose the labels that it goes by.
+        params |= {name: by_label(params[name]) for name in _BY_LABEL if name in params}
+        return {**params, "_fitted": self._fitted}
 
     @classmethod
     def _from_state(cls, state: dict[str, Any]) -> Self:

@@ -72,6 +72,11 @@ def encode(value: Any, arrays: list[NDArray[Any]], where: str = "the model") -> 
     if isinstance(value, type):
         if issubclass(value, np.generic) or value in (bool, int, float):
             return {"scalar_type": np.dtype(value).str}
+    elif hasattr(value, "columns") and hasattr(value, "__array__"):
+        raise TypeError(
+            f"{where} is a data frame, and a model file would lose its labels: give it in"
+            " another form, or use pickle for this model."
+        )
     elif hasattr(value, "__array__") or isinstance(value, range):
         array = np.asarray(value)
         if array.dtype.kind not in "biufSUMm":

@@ -31,9 +31,7 @@ def check_whole(value: Any, name: str, low: int, high: float = math.inf) -> int:
 
 def check_amount(value: Any, name: str, high: float = math.inf) -> float:
     """Return `value`, which must be a finite number from 0 to `high`."""
-    if not isinstance(value, Real) or not (
-        math.isfinite(value) and 0 <= float(value) <= high
-    ):
+    if not (isinstance(value, Real) and _is_finite(value) and 0 <= float(value) <= high):
         bounds = "of at least 0" if high == math.inf else f"from 0 to {high}"
         raise ValueError(f"{name} must be a finite number {bounds}; got {value!r}")
     return float(value)
@@ -46,6 +44,8 @@ def check_amounts(values: Any, name: str) -> Floats:
         if array.dtype.kind not in "biufO":
             raise TypeError(f"its dtype is {array.dtype}")
         array = array.astype(np.float64)
+        if isinstance(values, np.ma.MaskedArray):
+            array[values.mask] = np.nan
     except (TypeError, ValueError, OverflowError) as error:
         raise ValueError(f"{name} must hold real numbers: {error}") from None
     if array.ndim != 1:
@@ -113,4 +113,17 @@ def check_seed(random_state: Seed) -> np.random.Generator:
     """Return a generator, from any of the things that scikit-learn takes as a seed."""
     if isinstance(random_state, np.random.RandomState):
         return np.random.default_rng(random_state.randint(2**31, size=4))
-    return np.random.default_rng(random_state)
+    try:
+        return np.random.default_rng(random_state)
+    except (TypeError, ValueError):
+        raise ValueError(
+            "random_state must be a whole number of at least 0, a Generator, a RandomState"
+            f" or None; got {random_state!r}"
+        ) from None
+
+
+def _is_finite(value: Real) -> bool:
+    try:
+        return math.isfinite(value)
+    except OverflowError:  # an int beyond float64
+        return False

@@ -1,5 +1,6 @@
 """Labels as sorted classes and a code per row."""
 
+import contextlib
 from numbers import Real
 from typing import Any
 
@@ -35,19 +36,17 @@ def encode_labels(y: Any, n_rows: int | None, name: str = "y") -> tuple[Labels, 
 
 def find_labels(classes: Labels, labels: Labels) -> Indices:
     """Return the position of each label among the sorted `classes`, or -1."""
-    _check_comparable(classes, labels)
+    classes, labels = _in_one_dtype(classes, labels)
     positions = np.minimum(classes.searchsorted(labels), len(classes) - 1)
     return np.where(classes[positions] == labels, positions, -1)
 
 
 def join_classes(*class_sets: Labels) -> Labels:
     """Return the sorted union of some sets of classes."""
+    joined = class_sets[0]
     for classes in class_sets[1:]:
-        _check_comparable(class_sets[0], classes)
-    if {classes.dtype.kind for classes in class_sets} == {"i", "u"}:
-        # NumPy would meet int64 and uint64 in float64.
-        return np.unique([label for classes in class_sets for label in classes.tolist()])
-    return np.unique(np.concatenate(class_sets))
+        joined = np.concatenate(_in_one_dtype(joined, classes))
+    return np.unique(joined)
 
 
 def _as_vector(y: Any, name: str) -> Labels | list[Any]:
@@ -110,10 +109,17 @@ def _distinct_objects(
             )
     if any(isinstance(label, str) for label in distinct):
         raise ValueError(f"Unknown label type: {name} mixes strings and numbers")
-    numbers = np.array(distinct)
-    if numbers.dtype == object or numbers.tolist() != distinct:
-        raise ValueError(f"Unknown label type: no one dtype holds the numbers in {name}")
-    return numbers
+    return _exact_array(distinct, name)
+
+
+def _exact_array(numbers: list[Any], name: str) -> Labels:
+    """Return an array that rounds none: NumPy meets int64 and uint64 in float64."""
+    for dtype in (None, np.int64, np.uint64):
+        with contextlib.suppress(OverflowError):
+            array = np.array(numbers, dtype)
+            if array.dtype != object and array.tolist() == numbers:
+                return array
+    raise ValueError(f"Unknown label type: no one dtype holds the numbers in {name}")
 
 
 def _check_discrete(distinct: Labels, codes: Codes, name: str) -> None:
@@ -135,10 +141,17 @@ def _check_discrete(distinct: Labels, codes: Codes, name: str) -> None:
         )
 
 
-def _check_comparable(classes: Labels, labels: Labels) -> None:
-    for kinds in ("biuf", "UO", "S", "M", "m"):
-        if (classes.dtype.kind in kinds) != (labels.dtype.kind in kinds) and len(labels):
-            raise ValueError(
-                f"labels such as {labels[:1].tolist()[0]!r} cannot be mixed with classes"
-                f" such as {classes[:1].tolist()[0]!r}: use one type of label throughout"
-            )
+def _in_one_dtype(classes: Labels, labels: Labels) -> tuple[Labels, Labels]:
+    """Return both so that NumPy compares them exactly."""
+    if not len(labels):
+        return classes, classes[:0]
+    kinds = {classes.dtype.kind, labels.dtype.kind}
+    if len(kinds) == 1 or kinds == {"U", "O"}:
+        return classes, labels
+    if not kinds <= set("biuf"):
+        raise ValueError(
+            f"labels such as {labels[:1].tolist()[0]!r} cannot be mixed with classes"
+            f" such as {classes[:1].tolist()[0]!r}: use one type of label throughout"
+        )
+    both = _exact_array(classes.tolist() + labels.tolist(), "y and classes_")
+    return both[: len(classes)], both[len(classes) :]

@@ -16,12 +16,14 @@ from probclf._types import Domain, MatrixLike
 
 CSR_TYPES = (scipy.sparse.csr_matrix, scipy.sparse.csr_array)
 
+_VECTORIZE = " To classify text, vectorize it first."
+
 
 def as_rows(X: MatrixLike, domain: Domain, *, allow_empty: bool = False) -> Rows:
     """Return `X` as rows whose values must lie in `domain`."""
     try:
         rows = _in_place(X, domain)
-    except (BufferError, ValueError):  # an unusual dtype or shape: the long way says which
+    except (BufferError, TypeError, ValueError):  # the long way converts it, or says why
         rows = None
     if rows is None:
         rows = _converted(X, domain)
@@ -42,6 +44,8 @@ def _in_place(X: MatrixLike, domain: Domain) -> Rows | None:
 
 def _converted(X: MatrixLike, domain: Domain) -> Rows:
     if hasattr(X, "columns") and hasattr(type(X), "sparse") and _is_sparse_frame(X):
+        if len(set(X.dtypes)) > 1:  # pandas would meet booleans and numbers in objects
+            X = X.astype(type(X.dtypes.iloc[0])(np.float64, 0))
         X = X.sparse.to_coo()
     if not scipy.sparse.issparse(X):
         array = _numbers(_as_array(X))
@@ -79,7 +83,7 @@ def _numbers(array: NDArray[Any]) -> NDArray[Any]:
     if kind == "c":
         raise ValueError("Complex data not supported: X must hold real numbers")
     if kind not in "biufO":
-        hint = " To classify text, vectorize it first." if kind in "SUT" else ""
+        hint = _VECTORIZE if kind in "SUT" else ""
         raise ValueError(f"X must hold numbers, and its dtype is {array.dtype}.{hint}")
     if array.dtype.char in "?bhilqBHILQfd" and array.dtype.isnative:
         native = array.view(array.dtype.char)  # drops an explicit byte order
@@ -87,10 +91,23 @@ def _numbers(array: NDArray[Any]) -> NDArray[Any]:
     try:
         with np.errstate(over="ignore"):
             return array.astype(np.float64)
-    except TypeError as error:
-        raise TypeError(f"X must hold numbers: {error}") from None
-    except (ValueError, OverflowError) as error:
-        raise ValueError(f"X must hold numbers: {error}") from None
+    except (TypeError, ValueError, OverflowError) as error:
+        problem = TypeError if isinstance(error, TypeError) else ValueError
+        raise problem(f"X must hold numbers: {error}.{_first_stranger(array)}") from None
+
+
+def _first_stranger(array: NDArray[np.object_]) -> str:
+    """Say where the first cell that is no number lies, and what to do about it."""
+    for place, cell in np.ndenumerate(array):
+        try:
+            float(np.nan if cell is None else cell)
+        except (TypeError, ValueError, OverflowError):
+            if len(place) == 2:
+                return " Encode or drop column {1}: the fault is at row {0}.".format(*place)
+            if scipy.sparse.issparse(cell):
+                return " Join sparse rows with scipy.sparse.vstack."
+            return _VECTORIZE if isinstance(cell, str | bytes) else ""
+    return ""
 
 
 def _check_two_dimensional(shape: tuple[int, ...]) -> None:
@@ -116,6 +133,8 @@ def _as_csr(X: Any) -> Any:
         case "lil":
             if len(X.rows) != n_rows or [*map(len, X.rows)] != [*map(len, X.data)]:
                 raise malformed("its lists of columns and of values differ in length")
+            extremes = [end(row) for row in X.rows if row for end in (min, max)]
+            _check_range(np.array(extremes), n_columns)
         case "dia":
             try:
                 X = scipy.sparse.dia_array((X.data, X.offsets), shape=X.shape)
