@@ -87,7 +87,7 @@ def load(path: StrPath) -> Any:
             LookupError,
             AttributeError,
             ArithmeticError,
-            RecursionError,
+            RuntimeError,
         ) as error:
             raise ModelFileError(
                 f"cannot load {path}: its contents describe no valid model ({error!r})"
@@ -98,7 +98,7 @@ def _read(file: BinaryIO) -> tuple[NDArray[np.uint8], int]:
     """Return the file's checked bytes up to its checksum, and where its metadata ends."""
     header = file.read(_HEADER.size)
     if not header or not _MAGIC.startswith(header[: len(_MAGIC)]):
-        raise ValueError("it is not a probclf model file")
+        raise ValueError(_what_else(header))
     if len(header) < _HEADER.size:
         raise ValueError("it is truncated")
     _, version, metadata_size, size = _HEADER.unpack(header)
@@ -119,6 +119,21 @@ def _read(file: BinaryIO) -> tuple[NDArray[np.uint8], int]:
         raise ValueError("it is damaged: its checksum does not match")
     content.flags.writeable = False
     return content, _HEADER.size + metadata_size
+
+
+def _what_else(header: bytes) -> str:
+    """Say what a file is, that does not start as a model file does."""
+    if not header:
+        return "it is empty"
+    if _MAGIC[1:8] in header[:16]:
+        return "it is damaged, perhaps by being copied as text: copy it again as binary"
+    hints = {
+        b"\x80": "it looks like a pickle, which pickle.load or joblib.load reads",
+        b"\x1f\x8b": "it is compressed, so run gunzip on it first",
+        b"version https://git-lfs": "it only points to one, so run 'git lfs pull'",
+    }
+    found = [f": {hint}" for start, hint in hints.items() if header.startswith(start)]
+    return "".join(["it is not a probclf model file", *found])
 
 
 def _parse(content: NDArray[np.uint8], position: int) -> Storable:
