@@ -30,8 +30,6 @@ def python(*arguments, cwd):
 
 @pytest.mark.parametrize("module", WITH_EXAMPLES)
 def test_the_examples_in_docstrings(module, scratch_folder):
-    if module == "probclf._classifier.base":
-        pytest.skip("its decision_function example uses a model that hides it")
     flags = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
     result = doctest.testmod(
         importlib.import_module(module), verbose=False, optionflags=flags
@@ -47,7 +45,7 @@ def test_the_stubs_describe_the_kernels():
     python("-m", "mypy.stubtest", *options, *stubs, cwd=Path(__file__).parents[1])
 
 
-def test_using_a_model_imports_nothing_heavy(tmp_path):
+def test_using_a_model_imports_no_other_package(tmp_path):
     script = """if True:
         import sys
         import numpy, scipy.sparse
@@ -56,7 +54,7 @@ def test_using_a_model_imports_nothing_heavy(tmp_path):
         X = probclf.CountVectorizer().fit_transform(["free prize", "lunch"])
         probclf.MultinomialNB().fit(X, ["spam", "ham"]).save("model")
         probclf.load("model").predict_proba(X)
-        print(*[sys.modules[name].__name__ for name in set(sys.modules) - before])
+        print(*set(sys.modules) - before)
     """
     loaded = set(python("-c", script, cwd=tmp_path).split())
     packages = {name.partition(".")[0] for name in loaded if not name.startswith("_")}

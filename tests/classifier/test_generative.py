@@ -115,6 +115,21 @@ def test_merge_checks_column_names():
     assert a.merge(a).feature_names_in_.tolist() == list("pqr")
 
 
+def test_merge_compares_priors_by_label():
+    def fitted(prior):
+        return MultinomialNB(class_prior=prior).fit(X, y)
+
+    ours = fitted({"a": 0.9, "b": 0.1})
+    merged = ours.merge(fitted(pd.Series({"b": 0.1, "a": 0.9})))
+    assert_allclose(np.exp(merged.class_log_prior_), [0.9, 0.1])
+    with pytest.raises(ValueError, match="differ in class_prior"):
+        ours.merge(fitted(np.array([0.1, 0.9])))
+    with pytest.raises(ValueError, match="differ in class_prior"):
+        fitted(pd.Series([0.9, 0.1], ["a", "b"])).merge(
+            fitted(pd.Series([0.9, 0.1], ["b", "a"]))
+        )
+
+
 def test_merging_nothing_gives_a_model_of_its_own():
     model = MultinomialNB().fit(X, y)
     assert model.merge().partial_fit(X, y).class_count_.tolist() == [4, 2]
