@@ -44,7 +44,7 @@ def save(model: Storable, path: StrPath) -> None:
     header = _HEADER.pack(_MAGIC, FORMAT_VERSION, len(metadata), size + _CHECKSUM.size)
 
     checksum = 0
-    with _replacing(Path(path)) as file:
+    with replacing(Path(path)) as file:
         for part in (header, *parts):
             file.write(part)
             checksum = zlib.crc32(part, checksum)
@@ -156,7 +156,7 @@ def _parse(content: NDArray[np.uint8], position: int) -> Storable:
 
 
 @contextlib.contextmanager
-def _replacing(path: Path) -> Iterator[BinaryIO]:
+def replacing(path: Path) -> Iterator[BinaryIO]:
     """Open a file that takes the place of `path` once it is wholly on disk."""
     target = path.resolve()
     if target.exists() and not target.is_file():
