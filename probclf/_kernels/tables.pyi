@@ -1,0 +1,9 @@
+import numpy as np
+from numpy.typing import NDArray
+
+from probclf._kernels.rows import Rows
+from probclf._types import Codes, Floats, Indices
+
+def mark_codes(rows: Rows, weights: Floats | None, seen: NDArray[np.uint8]) -> None: ...
+def places(rows: Rows, starts: Indices) -> Codes: ...
+def count(places: Codes, labels: Codes, weights: Floats | None, counts: Floats) -> None: ...

@@ -1,0 +1,199 @@
+"""How the cells of a column become the numbers that a family reads."""
+
+import math
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from probclf._state import Storable
+from probclf._types import Floats, Indices
+from probclf._validation.arguments import check_flag
+from probclf._validation.columns import CellError, Column
+
+LARGEST_CODE = 2**20
+_ONLY_CODES = (
+    'whole numbers are read as codes from 0 to at most 2**20. Pass categories="seen" to'
+    " take them as labels."
+)
+
+
+class Encoding(Storable, ABC):
+    """A rule for one column. It gives NaN for a cell that is missing or was never seen."""
+
+    @property
+    def size(self) -> int:
+        """How many codes it gives, or 0 if it gives measurements."""
+        return 0
+
+    @property
+    def keeps_numbers(self) -> bool:
+        """Whether a family may read a column of numbers as it is."""
+        return True
+
+    @abstractmethod
+    def encode(self, column: Column) -> NDArray[Any]:
+        """Return a number for each cell."""
+
+    def decode(self, numbers: NDArray[Any]) -> NDArray[Any]:
+        """Return the cells that these numbers stand for."""
+        return numbers
+
+    def join(self, other: "Encoding") -> "Encoding":
+        """Return the encoding of the rows of both."""
+        if type(other) is not type(self):
+            raise ValueError(
+                "it is read as categories in some rows and as measurements in others:"
+                " give it one type and one family throughout"
+            )
+        return self
+
+
+@dataclass(frozen=True)
+class Measurements(Encoding):
+    """Numbers, as they are."""
+
+    def encode(self, column: Column) -> NDArray[Any]:
+        return column.numbers
+
+
+@dataclass(frozen=True, eq=False)
+class Levels(Encoding):
+    """Categories, numbered in sorted order, so that the order of the rows cannot matter."""
+
+    seen: NDArray[Any]
+    are_codes: bool
+    """Whether the values are their own codes, so that all from 0 up are categories."""
+
+    def __post_init__(self) -> None:
+        check_flag(self.are_codes, "are_codes")
+        seen = self.seen
+        if not (seen.ndim == 1 and len(seen) and (seen[1:] > seen[:-1]).all()):
+            raise ValueError("its levels are not sorted and distinct")
+        if self.are_codes and not 0 <= seen[0] <= seen[-1] <= LARGEST_CODE:
+            what = f"it holds {seen[-1]}"
+            if seen[0] < 0:
+                what = f"Negative values in data: it holds {seen[0]}"
+            raise ValueError(f"{what}, and {_ONLY_CODES}")
+
+    @classmethod
+    def of(cls, values: list[Any], as_codes: bool) -> Self:
+        """Return the levels of some values: all strings, or all numbers."""
+        values = sorted(set(values))
+        if isinstance(values[0], str):
+            return cls(np.array(values, dtype=object), False)
+        whole = all(value == int(value) for value in values)
+        if whole and not isinstance(values[0], bool):
+            values = [int(value) for value in values]
+        seen = np.array(values)
+        exact = seen.tolist() == values
+        return cls(seen if exact else np.array(values, dtype=object), as_codes and whole)
+
+    @property
+    def is_text(self) -> bool:
+        return isinstance(self.seen[0], str)
+
+    @property
+    def size(self) -> int:
+        return int(self.seen[-1]) + 1 if self.are_codes else len(self.seen)
+
+    @property
+    def keeps_numbers(self) -> bool:
+        return self.are_codes
+
+    @property
+    def categories(self) -> NDArray[Any]:
+        """The value of each code."""
+        return np.arange(self.size) if self.are_codes else self.seen
+
+    def encode(self, column: Column) -> NDArray[Any]:
+        if column.kind != "blank" and (column.kind == "text") != self.is_text:
+            raise column.refusal(
+                f"and the model has learned levels such as {self.seen[:1].tolist()[0]!r}"
+            )
+        if self.are_codes:
+            numbers = column.numbers
+            if (negative := numbers < 0).any():
+                row = negative.argmax()
+                what = f"Negative values in data: X holds {numbers[row]}"
+                raise CellError(what, row, _ONLY_CODES)
+            if numbers.dtype.kind != "f":
+                return numbers
+            valid = (numbers == np.floor(numbers)) & (numbers <= LARGEST_CODE)
+            return np.where(valid, numbers, np.nan)
+        values, codes = column.factors
+        known = [self._codes.get(value, math.nan) for value in values]
+        return np.array(known, np.float32 if self.size < 2**24 else np.float64).take(codes)
+
+    def decode(self, numbers: NDArray[Any]) -> NDArray[Any]:
+        if self.are_codes:
+            return numbers
+        known = numbers < self.size
+        cells = self.seen[np.where(known, numbers, 0).astype(np.int64)]
+        return cells if known.all() else np.where(known, cells.astype(object), None)  # type: ignore[call-overload]
+
+    def join(self, other: Encoding) -> Encoding:
+        if not isinstance(other, Levels):
+            return super().join(other)
+        ours, theirs = self._codes, other.seen.tolist()
+        if other.is_text != self.is_text:
+            raise ValueError(
+                f"it holds levels such as {next(iter(ours))!r} in some rows and such as"
+                f" {theirs[0]!r} in others: convert it to one type"
+            )
+        are_codes = self.are_codes and other.are_codes
+        if are_codes == self.are_codes and all(value in ours for value in theirs):
+            return self
+        return self.of([*ours, *theirs], are_codes)
+
+    def moves_from(self, earlier: Self) -> Indices:
+        """Return the code of each earlier category, or -1 for one that no row held."""
+        if self.are_codes:
+            return np.arange(earlier.size)
+        return np.array([self._codes.get(v, -1) for v in earlier.categories.tolist()])
+
+    @cached_property
+    def _codes(self) -> dict[Any, int]:
+        return {value: code for code, value in enumerate(self.seen.tolist())}
+
+
+@dataclass(frozen=True, eq=False)
+class Intervals(Encoding):
+    """Numbers, by the interval that they fall in. A cut belongs to the one below it."""
+
+    cuts: Floats
+
+    def __post_init__(self) -> None:
+        cuts = self.cuts
+        if not (
+            cuts.ndim == 1 and np.isfinite(cuts).all() and (cuts[1:] > cuts[:-1]).all()
+        ):
+            raise ValueError("its cuts do not rise")
+
+    @property
+    def size(self) -> int:
+        return len(self.cuts) + 1
+
+    @property
+    def keeps_numbers(self) -> bool:
+        return False
+
+    def encode(self, column: Column) -> NDArray[Any]:
+        x = column.numbers
+        return np.where(np.isnan(x), np.nan, self.cuts.searchsorted(x))
+
+    def decode(self, numbers: NDArray[Any]) -> NDArray[Any]:
+        """Return a number from each interval: its upper end, or just past the last cut."""
+        last = np.nextafter(self.cuts[-1], np.inf) if len(self.cuts) else 0.0
+        return np.append(self.cuts, last)[numbers.astype(np.int64)]
+
+    def join(self, other: Encoding) -> Encoding:
+        if isinstance(other, Intervals) and not np.array_equal(self.cuts, other.cuts):
+            raise ValueError(
+                "the models cut it at different points: discretise it beforehand, or let"
+                " one model learn from all the rows"
+            )
+        return super().join(other)

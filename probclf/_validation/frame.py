@@ -1,0 +1,134 @@
+"""X, in any of its forms, as columns that may differ in type."""
+
+from collections.abc import Iterator, Mapping
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import scipy.sparse
+
+from probclf._kernels import tables as kernel
+from probclf._kernels.rows import Rows, dense_rows
+from probclf._types import Floats, MatrixLike
+from probclf._validation.columns import Column, naming, read_column
+from probclf._validation.features import column_labels
+from probclf._validation.matrix import _check_two_dimensional, as_rows
+
+
+class Frame:
+    """A table whose columns are read when they are asked for.
+
+    Where it is one matrix of numbers, `rows` holds that in place. A mapping's columns are
+    put in the `order` of names given, if they are the same names.
+    """
+
+    n_rows: int
+
+    def __init__(self, X: MatrixLike, order: tuple[str, ...] | None = None) -> None:
+        if isinstance(X, np.ndarray) and X.dtype.names:
+            X = {name: X[name] for name in X.dtype.names}
+        if isinstance(X, Mapping) and not scipy.sparse.issparse(X):
+            X = {key: X[key] for key in (order if order and X.keys() == {*order} else X)}
+        self.names, self.numbers = column_labels(X)
+        if self.names is not None and len({*self.names}) < len(self.names):
+            twice = next(name for name in self.names if self.names.count(name) > 1)
+            raise ValueError(f"X has two columns named {twice!r}: rename one")
+        self.rows: Rows | None = None
+        self._read: dict[int, Column] = {}
+        self._columns = self._split(X)
+        self.n_columns = len(self._columns) if self.rows is None else self.rows.n_features
+        if self.rows is not None:
+            self.n_rows = self.rows.n_rows
+        elif self.n_columns:
+            self.n_rows = len(self._column(0))
+        else:
+            raise ValueError("X has 0 feature(s) while a minimum of 1 is required.")
+
+    def label(self, j: int) -> str | int:
+        """Return what the caller knows column j by."""
+        return (self.names or self.numbers or range(self.n_columns))[j]
+
+    def column(self, j: int) -> Column:
+        """Return column j."""
+        if self.rows is not None and self.rows.is_sparse:
+            return read_column(self._by_column[:, [j]].toarray()[:, 0])
+        column = self._column(j)
+        if len(column) != self.n_rows:
+            raise ValueError(
+                f"Column {self.label(j)!r} of X has {len(column)} rows, and"
+                f" {self.label(0)!r} has {self.n_rows}"
+            )
+        return column
+
+    def small_codes(self, weights: Floats | None) -> dict[int, list[int]]:
+        """Return the values of each column that has only small whole ones, in one pass.
+
+        A matrix is slow to read a column at a time, and is where such columns mostly are.
+        """
+        if self.rows is None:
+            return {}
+        width = max(64, min(self.n_rows, (1 << 22) // self.n_columns))
+        # An odd number of cache lines, or the columns' first marks would evict each other.
+        seen = np.zeros((self.n_columns, (width // 64 | 1) * 64), np.uint8)
+        for part, block in dense_blocks(self.rows):
+            kernel.mark_codes(block, None if weights is None else weights[part], seen)
+        return {
+            j: np.flatnonzero(marks[:-2]).tolist()
+            for j, marks in enumerate(seen)
+            if not marks[-1]
+        }
+
+    def _column(self, j: int) -> Column:
+        if j not in self._read:
+            with naming(self.label(j)):
+                self._read[j] = read_column(self._columns[j])
+        return self._read[j]
+
+    @cached_property
+    def _by_column(self) -> Any:
+        assert self.rows is not None
+        return self.rows.tocsr().tocsc()
+
+    def _split(self, X: MatrixLike) -> Any:
+        """Return the columns as a sequence, and set `rows` if they make a matrix."""
+        if type(X) is dict:
+            return list(X.values())
+        if hasattr(type(X), "column_names"):
+            return X.columns
+        if hasattr(type(X), "collect"):
+            raise TypeError("X is a lazy frame: call its collect() first")
+        if hasattr(type(X), "get_columns"):
+            return X.get_columns()
+        if scipy.sparse.issparse(X):
+            self.rows = as_rows(X, "gaps", allow_empty=True)
+            return ()
+        if hasattr(X, "iloc") and hasattr(X, "columns") and not _is_integer_frame(X):
+            return [series for _, series in X.items()]
+
+        if isinstance(X, list | tuple):
+            array = np.array(X, dtype=object)
+            if array.ndim == 1 and any(map(np.ndim, X)):
+                raise ValueError("X must have rows of one length")
+        else:
+            array = X if np.ma.is_masked(X) else np.asarray(X)
+        _check_two_dimensional(array.shape)
+        if array.dtype.kind in "biufc" or not array.shape[1]:
+            self.rows = as_rows(array, "gaps", allow_empty=True)
+        return array.T
+
+
+def dense_blocks(rows: Rows, cells: int = 1 << 17) -> Iterator[tuple[slice, Rows]]:
+    """Yield runs of rows that stay in the cache, each with its positions in `rows`."""
+    step = cells // rows.n_features + 1
+    for start in range(0, rows.n_rows, step):
+        block = rows.block(start, start + step)
+        if block.is_sparse:
+            block = dense_rows(block.toarray(), "gaps")
+        yield slice(start, start + step), block
+
+
+def _is_integer_frame(X: Any) -> bool:
+    dtypes = set(X.dtypes)
+    return len(dtypes) == 1 and all(
+        isinstance(dtype, np.dtype) and dtype.kind in "iu" for dtype in dtypes
+    )
