@@ -77,6 +77,8 @@ def test_a_stream_cannot_outgrow_its_prior():
 def test_arguments_apply_from_the_next_fit_on():
     model = MultinomialNB().fit(X, y).set_params(alpha=5)
     assert_array_equal(model.predict_proba(X), MultinomialNB().fit(X, y).predict_proba(X))
+    refitted = MultinomialNB(alpha=5).fit(X, y)
+    assert_array_equal(model.merge().predict_proba(X), refitted.predict_proba(X))
     expected = MultinomialNB(alpha=5).fit(X, y, sample_weight=2)
     assert_allclose(model.partial_fit(X, y).predict_proba(X), expected.predict_proba(X))
 
