@@ -1,0 +1,66 @@
+/* What is left of a class's counts without one of its rows. */
+#pragma once
+
+#include "rows.h"
+
+/* log(x) for a positive normal x, to about one ulp.
+ *
+ * With x = 2**e m and m in [sqrt(1/2), sqrt(2)), log(m) is 2 atanh(s) for
+ * s = (m - 1) / (m + 1), whose series is done at the 19th power. */
+INLINE Vector log_positive(Vector x) {
+    const uint64_t root_half = bits_of(0x1.6a09e667f3bcdp-1), one = bits_of(1);
+    const double log_2 = 0x1.62e42fefa39efp-1;
+
+    Bits biased = ((Bits)x + (one - root_half)) >> 52;
+    Vector e = (Vector)(biased | bits_of(0x1p52)) - (0x1p52 + 1023);
+    Vector m = (Vector)((Bits)x - (biased << 52) + one), s = (m - 1) / (m + 1);
+
+    Vector s2 = s * s, s4 = s2 * s2, even = splat(2.0 / 17), odd = splat(2.0 / 19);
+    UNROLL for (int k = 13; k >= 1; k -= 4) {
+        even = fused(even, s4, splat(2.0 / k));
+        odd = fused(odd, s4, splat(2.0 / (k + 2)));
+    }
+    return fused(e, splat(log_2), s * fused(odd, s2, even));
+}
+
+INLINE Vector where(Bits mask, Vector v) { return (Vector)((Bits)v & mask); }
+
+/* Take `weight` times one row out of `counts`, in which the columns that no other class
+ * has are negated. A column is lost if that leaves nothing of it anywhere. */
+INLINE OwnSums sum_row(const int32_t *columns, const double *values, int64_t n,
+                       double weight, const double *counts, double alpha) {
+    Vector logs = {0}, kept = {0}, lost = {0}, n_lost = {0}, uneven = {0}, lane;
+    UNROLL for (int k = 0; k < LANES; k++) lane[k] = k;
+    for (int64_t i = 0; i < n; i += LANES) {
+        Vector count, x = where((Bits)(lane < (double)(n - i)), load(values + i));
+        UNROLL for (int k = 0; k < LANES; k++) count[k] = counts[columns[i + k]];
+        Vector before = (Vector)((Bits)count << 1 >> 1), after = before - weight * x;
+        Bits some = (Bits)(after > ROUNDING * before);
+        Bits is_lost = (Bits)(count < 0) & ~some, is_one = (Bits)(x == 1);
+
+        Vector x_kept = where(~is_lost, x);
+        logs = fused(x_kept, log_positive(where(some, after) + alpha), logs);
+        kept += x_kept, lost += where(is_lost, x), n_lost += where(is_lost, splat(1));
+        uneven += where(~is_one, x);
+    }
+    return (OwnSums){sum_lanes(logs), sum_lanes(kept), sum_lanes(lost), sum_lanes(n_lost),
+                     sum_lanes(uneven)};
+}
+
+/* Set sums[i] for the n rows i of `order`, which are of one class. */
+static void sum_own_class(Batch *batch, const int64_t *order, int64_t n,
+                          const double *weights, const double *counts, double alpha,
+                          OwnSums *sums) {
+    for (int64_t k = 0; k < n; k++) {
+        int64_t row = order[k];
+        if (!read_sparse(batch, row, row + 1)) return;
+        int64_t size = batch->starts[1];
+        Upcoming next = upcoming(batch->matrix, order[MIN(k + 1, n - 1)]);
+        for (int64_t i = 0; i < MIN(size + 64, 256); i += 8) prefetch_input(next, i);
+        if (may_repeat_a_column(batch, batch->columns, size) &&
+            !settle_row(batch, row, batch->columns, batch->values, size))
+            return;
+        sums[row] = sum_row(batch->columns, batch->values, size, weights ? weights[row] : 1,
+                            counts, alpha);
+    }
+}
