@@ -1,5 +1,6 @@
 """Classifiers whose log odds are a sum over features, and so can be explained exactly."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, cast
 
@@ -8,8 +9,9 @@ import scipy.sparse
 from numpy.typing import ArrayLike, NDArray
 
 from probclf._classifier.base import Classifier, Fitted, Model
+from probclf._kernels.rows import Rows
 from probclf._scorers import AdditiveScorer
-from probclf._types import Floats, MatrixLike
+from probclf._types import Floats, Indices, MatrixLike
 from probclf._validation.arguments import check_whole
 from probclf._validation.labels import encode_labels, find_labels
 
@@ -99,28 +101,9 @@ class Additive(Classifier[Fitted]):
         model, rows = self._read(_as_one_row(x))
         if rows.n_rows != 1:
             raise ValueError(f"explain takes one row, and x has {rows.n_rows}")
-        if len(model.classes) < 2:
-            raise ValueError(
-                "explain compares two classes, and the model has seen only one"
-            )
-        ranking = model.posterior.top_k(rows, 2)[0][0].tolist()
-        other = None if against is None else _position(model, against, "against")
-        c = _position(model, label, "label") if label is not None else None
-        c = next(k for k in ranking if k != other) if c is None else c
-        other = next(k for k in ranking if k != c) if other is None else other
-        if model.log_prior[c] == model.log_prior[other] == -np.inf:
-            raise ValueError("label and against both have prior 0, so their odds are 0 / 0")
-
+        c, other = compared_classes(model, rows, label, against)
         shares, rest = _shares(model, rows.toarray()[0], c, other)
-        prior = float(model.log_prior[c] - model.log_prior[other] + rest)
-        if np.isinf(prior):  # a class that the prior rules out stays out, whatever the row
-            shares = np.where(shares == -prior, 0, shares)
-        columns = np.flatnonzero(shares)
-        columns = columns[np.argsort(-np.abs(shares[columns]), kind="stable")]
-        names = _names(model, feature_names)[columns]
-        pair = model.classes[[c, other]].tolist()
-        score = float(shares.sum() + prior)
-        return Explanation(pair[0], pair[1], score, prior, names, shares[columns])
+        return explanation(model, c, other, shares, rest, _names(model, feature_names))
 
     def top_features(
         self, n: int = 10, *, feature_names: ArrayLike | None = None
@@ -149,17 +132,12 @@ class Additive(Classifier[Fitted]):
         {'ham': [('lunch', 1.386...)], 'spam': [('prize', 1.386...)]}
         """
         model = self._require_fitted()
-        n = min(check_whole(n, "n", 1), model.features.count)
+        n = check_whole(n, "n", 1)
         names, contrast = _names(model, feature_names), _additive(model).contrasts()
-        top = {}
-        for c, label in enumerate(model.classes.tolist()):
-            weights = contrast(c)
-            best = np.flatnonzero(weights >= np.partition(weights, -n)[-n])
-            best = best[np.argsort(-weights[best], kind="stable")[:n]]
-            top[label] = list(
-                zip(names[best].tolist(), weights[best].tolist(), strict=True)
-            )
-        return top
+        return {
+            label: best_features(contrast(c), lambda best: names[best].tolist(), n)
+            for c, label in enumerate(model.classes.tolist())
+        }
 
 
 class Linear(Additive[Fitted]):
@@ -184,6 +162,44 @@ class Linear(Additive[Fitted]):
         return model.attribute("intercept", build)
 
 
+def compared_classes(model: Model, rows: Rows, label: Any, against: Any) -> tuple[int, int]:
+    """Return the positions of two classes. None stands for the best that is left."""
+    if len(model.classes) < 2:
+        raise ValueError("explain compares two classes, and the model has seen only one")
+    ranking = model.posterior.top_k(rows, 2)[0][0].tolist()
+    c = None if label is None else _position(model, label, "label")
+    other = None if against is None else _position(model, against, "against")
+    c = next(k for k in ranking if k != other) if c is None else c
+    other = next(k for k in ranking if k != c) if other is None else other
+    if model.log_prior[c] == model.log_prior[other] == -np.inf:
+        raise ValueError("label and against both have prior 0, so their odds are 0 / 0")
+    return c, other
+
+
+def explanation(
+    model: Model, c: int, other: int, shares: Floats, rest: float, names: NDArray[Any]
+) -> Explanation:
+    """Add the prior to the shares of some named features, and to what they leave."""
+    prior = float(model.log_prior[c] - model.log_prior[other] + rest)
+    if np.isinf(prior):  # a class that the prior rules out stays out, whatever the row
+        shares = np.where(shares == -prior, 0, shares)
+    columns = np.flatnonzero(shares)
+    columns = columns[np.argsort(-np.abs(shares[columns]), kind="stable")]
+    label, against = model.classes[[c, other]].tolist()
+    score = float(shares.sum() + prior)
+    return Explanation(label, against, score, prior, names[columns], shares[columns])
+
+
+def best_features(
+    weights: Floats, names_of: Callable[[Indices], list[Any]], n: int
+) -> list[tuple[Any, float]]:
+    """Return up to n pairs (name, weight), the largest first, and ties in column order."""
+    n = min(n, len(weights))
+    best = np.flatnonzero(weights >= np.partition(weights, -n)[-n])
+    best = best[np.argsort(-weights[best], kind="stable")[:n]]
+    return list(zip(names_of(best), weights[best].tolist(), strict=True))
+
+
 def _additive(model: Model) -> AdditiveScorer:
     return cast("AdditiveScorer", model.scorer)
 
@@ -201,8 +217,8 @@ def _shares(model: Model, x: Floats, c: int, against: int) -> tuple[Floats, floa
 def _as_one_row(x: MatrixLike) -> MatrixLike:
     if hasattr(x, "to_frame") and hasattr(x, "index"):  # a row of a pandas frame
         return x.to_frame().T
-    if scipy.sparse.issparse(x):
-        return x if x.ndim == 2 else x.reshape(1, -1)
+    if scipy.sparse.issparse(x) or isinstance(x, np.ndarray):
+        return x.reshape(1, -1) if x.ndim == 1 else x
     return [x] if not hasattr(x, "columns") and np.ndim(x) == 1 else x
 
 

@@ -111,6 +111,7 @@ def test_odds_that_overflow_are_refused():
         ({"x": X}, "one row"),
         ({"x": [1, 2]}, "2 features"),
         ({"x": [1, -2, 0]}, "Negative"),
+        ({"x": np.ma.array([1, 2, 0], mask=[0, 1, 0])}, "NaN at row 0, column 1"),
         ({"label": "z"}, "label='z' is not one of"),
         ({"against": "z"}, "against='z' is not one of"),
         ({"label": 0}, "one type of label"),
