@@ -180,5 +180,5 @@ class Estimator(Storable, Generic[Fitted]):
 
 
 def _defaults(estimator_type: type) -> dict[str, Any]:
-    parameters = inspect.signature(estimator_type).parameters
-    return {name: parameters[name].default for name in sorted(parameters)}
+    parameters = sorted(inspect.signature(estimator_type).parameters.items())
+    return {name: p.default for name, p in parameters if p.kind != p.VAR_KEYWORD}

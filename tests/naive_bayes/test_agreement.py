@@ -194,6 +194,15 @@ def test_a_refused_set_params_sets_nothing(wrong):
     assert model.alpha == 1
 
 
+def test_a_subclass_may_pass_arguments_on():
+    class Tagged(probclf.MultinomialNB):
+        def __init__(self, tag=None, **others):
+            super().__init__(**others)
+            self.tag = tag
+
+    assert clone(Tagged("a")).get_params() == {"tag": "a"}
+
+
 def test_the_error_of_an_unfitted_model_is_both_libraries_and_pickles():
     with pytest.raises(sklearn.exceptions.NotFittedError) as caught:
         probclf.MultinomialNB().predict([[1]])
