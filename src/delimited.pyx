@@ -1,4 +1,4 @@
-"""Splitting CSV into cells.
+"""Splitting CSV into cells, and reading numbers from them.
 
 The csv module limits the size of a cell for the whole process, tells no row's first line,
 and loses rows to a stray quote mark. It is also slower than training on what it reads.
@@ -6,13 +6,20 @@ and loses rows to a stray quote mark. It is also slower than training on what it
 
 import numpy as np
 
-from cpython.unicode cimport PyUnicode_DecodeUTF8
-from libc.stdint cimport int64_t
-from libc.string cimport memchr
+from cpython.unicode cimport PyUnicode_AsUTF8AndSize, PyUnicode_DecodeUTF8
+from libc.math cimport NAN
+from libc.stdint cimport int64_t, uint32_t
+from libc.string cimport memchr, memcmp
+
+cdef extern from "Python.h":
+    bint PyUnicode_IS_ASCII(object string)
 
 cdef enum:
     QUOTE = 34
     NEWLINE = 10
+    SHORT = 32  # bytes, in a cell that is likely to be a label or a category
+    SLOT_BITS = 10
+    EXACT_DIGITS = 15
 
 
 def split_rows(bytes data, char delimiter, bint quotes, bint lenient, bint is_last):
@@ -36,10 +43,10 @@ def split_rows(bytes data, char delimiter, bint quotes, bint lenient, bint is_la
     cdef const char* opening
     cdef const char* closing
     cdef const char* stop
-    cdef int64_t[:, ::1] rows = np.empty((2, count_lines(start, end)), np.int64)
+    cdef int64_t[:, ::1] rows = np.empty((2, count_lines(data)), np.int64)
     cdef int64_t n_rows = 0, line = 0, first_cell
     cdef bint is_blank, is_quoted, has_pairs, is_stuck = False, is_broken = False
-    cdef list cells = []
+    cdef list cells = [], recent = [""] * (1 << SLOT_BITS)
 
     while row < end:
         p, line_end = row, find(row, end, NEWLINE)
@@ -58,16 +65,16 @@ def split_rows(bytes data, char delimiter, bint quotes, bint lenient, bint is_la
                     if is_stuck:
                         break
             if is_quoted:
-                cell = PyUnicode_DecodeUTF8(opening + 1, closing - opening - 1, NULL)
+                cell = as_string(opening + 1, closing - opening - 1, recent)
                 cells.append(cell.replace('""', '"') if has_pairs else cell)
                 # A lone "" is how a file of one column holds an empty cell.
                 is_blank &= not cell and (p != row or stop[0] != NEWLINE)
                 if stop > line_end:
-                    line += count_lines(line_end, stop)
+                    line += count_between(line_end, stop)
                     line_end = find(stop, end, NEWLINE)
             else:
                 stop = find(opening, line_end, delimiter)
-                cells.append(PyUnicode_DecodeUTF8(p, stop - p, NULL))
+                cells.append(as_string(p, stop - p, recent))
                 is_blank &= stop == opening
             p = stop + 1
         if is_stuck or is_blank:
@@ -81,6 +88,70 @@ def split_rows(bytes data, char delimiter, bint quotes, bint lenient, bint is_la
 
     widths, lines = np.asarray(rows)[:, :n_rows]
     return cells, widths, lines, row - start, is_broken
+
+
+def count_lines(bytes data):
+    """Count line feeds, several times faster than `bytes.count`."""
+    cdef const char* start = data
+    return count_between(start, start + len(data))
+
+
+def plain_numbers(list cells, char mark):
+    """Read cells like "-12.5", and give NaN for all others. With `mark` 0, only "-12"."""
+    values = np.empty(len(cells))
+    cdef double[::1] out = values
+    cdef Py_ssize_t i
+    for i in range(out.shape[0]):
+        cell = cells[i]
+        is_ascii = isinstance(cell, str) and PyUnicode_IS_ASCII(cell)
+        out[i] = plain_number(cell, mark) if is_ascii else NAN
+    return values
+
+
+cdef double plain_number(object cell, char mark) except? -1:
+    cdef Py_ssize_t size, n_digits = 0
+    cdef const char* p = PyUnicode_AsUTF8AndSize(cell, &size)
+    cdef const char* end = p + size
+    cdef double digits = 0, scale = 1, step = 1, sign = 1
+    p = skip_spaces(p, 0)
+    if p[0] == c"-":
+        p, sign = p + 1, -1
+    while p < end:
+        if c"0" <= p[0] <= c"9":
+            digits, scale, n_digits = 10 * digits + (p[0] - 48), scale * step, n_digits + 1
+        elif mark and p[0] == mark and step == 1:
+            step = 10
+        elif n_digits and mark and p[0] in b"eE":
+            return any_number(cell)
+        else:
+            return NAN
+        p += 1
+    if n_digits > EXACT_DIGITS:
+        return any_number(cell)
+    # Both are whole numbers below 2**53, so the division is the only rounding.
+    return sign * digits / scale if n_digits else NAN
+
+
+cdef double any_number(object cell) except? -1:
+    try:
+        return NAN if "_" in cell else float(cell.replace(",", "."))
+    except ValueError:
+        return NAN
+
+
+cdef inline str as_string(const char* p, Py_ssize_t size, list recent):
+    """Decode a cell. Equal short ones mostly share one string, which is hashed once."""
+    if size > SHORT:
+        return PyUnicode_DecodeUTF8(p, size, NULL)
+    cdef uint32_t slot = 0
+    cdef Py_ssize_t i, known_size
+    for i in range(size):
+        slot = 33 * slot + p[i]
+    slot = (slot * 0x9E3779B1U) >> (32 - SLOT_BITS)
+    cdef const char* known = PyUnicode_AsUTF8AndSize(recent[slot], &known_size)
+    if size != known_size or memcmp(p, known, size):
+        recent[slot] = PyUnicode_DecodeUTF8(p, size, NULL)
+    return recent[slot]
 
 
 cdef inline const char* find(const char* p, const char* end, char byte) noexcept:
@@ -104,7 +175,7 @@ cdef const char* find_closing(const char* p, const char* end, bint* has_pairs) n
     return p
 
 
-cdef int64_t count_lines(const char* p, const char* end) noexcept:
+cdef int64_t count_between(const char* p, const char* end) noexcept:
     cdef int64_t i, n = 0
     for i in range(end - p):
         n += p[i] == NEWLINE
