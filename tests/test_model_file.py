@@ -31,6 +31,7 @@ def path(model, tmp_path):
 
 
 def assert_refused(path, content, message):
+    path.unlink()  # overwriting a file makes some file systems wait for the disk
     path.write_bytes(content)
     with pytest.raises(ModelFileError, match=f"cannot load .*{path.name}: .*{message}"):
         probclf.load(path)

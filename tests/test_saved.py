@@ -88,4 +88,5 @@ def test_a_forged_file_is_refused_or_harmless(path, tmp_path):
                 try_to_use(tmp_path / "forged", query, answers)
         except Exception as error:
             harmful[where] = error
+        (tmp_path / "forged").unlink()
     assert not harmful
