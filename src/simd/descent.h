@@ -1,0 +1,98 @@
+/* Dual coordinate descent for logistic regression (Yu, Huang and Lin, 2011), on rows that
+ * are ones times a scale.
+ *
+ * PROBLEMS regressions on the same rows go side by side, in single precision, so that a
+ * feature's weights fill one cache line. A row costs one load of each of its lines, and
+ * one store while they are still in L1. The next row's lines are prefetched meanwhile. */
+#pragma once
+
+#include "loops.h"
+#include "vector.h"
+
+typedef float Singles __attribute__((vector_size(8 * LANES), may_alias));
+
+enum { N_SINGLES = PROBLEMS / (2 * LANES), N_DOUBLES = PROBLEMS / LANES };
+
+INLINE Vector either(Bits mask, Vector a, Vector b) {
+    return (Vector)(((Bits)a & mask) | ((Bits)b & ~mask));
+}
+
+/* Solve t + cost * sigmoid(t) + offset = 0 from the guess t, and give sigmoid(t).
+ *
+ * Each equation is mirrored so that its root is negative. There it is convex and rising,
+ * so Newton's method cannot fail. */
+INLINE void solve_duals(double cost, const double *offset, double *t, double *sigmoid) {
+    Vector u[N_DOUBLES], b[N_DOUBLES], p[N_DOUBLES], ceiling[N_DOUBLES];
+    Bits as_given[N_DOUBLES];
+    UNROLL for (int v = 0; v < N_DOUBLES; v++) {
+        Vector given = load(offset + v * LANES), guess = load(t + v * LANES);
+        as_given[v] = (Bits)(given > -cost / 2);
+        b[v] = either(as_given[v], given, -given - cost);
+        ceiling[v] = -larger(b[v], splat(0));
+        u[v] = either(as_given[v], guess, -guess);
+    }
+    for (int iteration = 0; iteration < 100; iteration++) {
+        Vector longest = splat(0);
+        UNROLL for (int v = 0; v < N_DOUBLES; v++) {
+            u[v] = -larger(-u[v], -ceiling[v]);
+            Vector e = exp_nonpositive(u[v]), q = 1 / (1 + e), slope = e * q * q;
+            Vector step = (u[v] + cost * e * q + b[v]) / (1 + cost * slope);
+            u[v] -= step;
+            p[v] = e * q - slope * step;
+            longest = larger(longest, larger(step, -step));
+        }
+        if (max_lanes(longest) < 0.05) break;
+    }
+    UNROLL for (int v = 0; v < N_DOUBLES; v++) {
+        store(t + v * LANES, either(as_given[v], u[v], -u[v]));
+        store(sigmoid + v * LANES, either(as_given[v], p[v], 1 - p[v]));
+    }
+}
+
+/* Visit some rows. Each gets its scores, and then the dual variables that are best given
+ * those of the other rows. Returns the sum of the squared changes of the rows' scores. */
+static double descend(const Descent *d, const int64_t *order, int64_t n) {
+    Singles(*weights)[N_SINGLES] = (Singles(*)[N_SINGLES])d->weights;
+    double progress = 0;
+    for (int64_t k = 0; k < n; k++) {
+        int64_t i = order[k], next = order[MIN(k + 1, n - 1)];
+        const int32_t *row = d->columns + d->starts[i], *soon = d->columns + d->starts[next];
+        int64_t size = d->starts[i + 1] - d->starts[i];
+        int64_t n_soon = d->starts[next + 1] - d->starts[next];
+        const int8_t *signs = d->signs + i * PROBLEMS;
+        double *duals = d->duals + i * PROBLEMS, scale = d->scales[i], cost = d->costs[i];
+
+        union {
+            Singles parts[N_SINGLES];
+            float lanes[PROBLEMS];
+        } sum = {0}, odd = {0}, change;
+        for (int64_t j = 0; j + 1 < size; j += 2) UNROLL for (int v = 0; v < N_SINGLES; v++) {
+            sum.parts[v] += weights[row[j]][v];
+            odd.parts[v] += weights[row[j + 1]][v];
+        }
+        UNROLL for (int v = 0; v < N_SINGLES; v++) {
+            if (size % 2) sum.parts[v] += weights[row[size - 1]][v];
+            sum.parts[v] += odd.parts[v];
+        }
+
+        double offset[PROBLEMS], sigmoid[PROBLEMS];
+        for (int p = 0; p < PROBLEMS; p++) {
+            double score = d->scores[i * PROBLEMS + p] = scale * sum.lanes[p];
+            offset[p] = signs[p] * score - duals[p];
+        }
+        solve_duals(cost, offset, d->logits + i * PROBLEMS, sigmoid);
+        for (int p = 0; p < PROBLEMS; p++) {
+            double step = signs[p] * (cost * sigmoid[p] - duals[p]);
+            duals[p] += signs[p] * step;
+            change.lanes[p] = (float)(scale * step);
+            progress += step * step;
+        }
+
+        for (int64_t j = 0; j < size; j++) {
+            if (j < n_soon) __builtin_prefetch(weights + soon[j]);
+            UNROLL for (int v = 0; v < N_SINGLES; v++)
+                weights[row[j]][v] += d->gains[row[j]] * change.parts[v];
+        }
+    }
+    return progress;
+}
