@@ -236,7 +236,8 @@ class GenerativeClassifier(Classifier[Summary], ABC):
         family = self._adapt(family, features)
         parts = [] if past is None else [past.part(features, family)]
         labels, codes = encode_labels(y, rows.n_rows)
-        declared = _declared_classes(past, classes)
+        earlier = past.classes if past is not None and past.declared else None
+        declared = declared_classes(earlier, classes)
         if rows.n_rows:
             weights = check_weights(sample_weight, rows.n_rows)
             parts.append((labels, family.summarize(rows, codes, len(labels), weights)))
@@ -305,8 +306,8 @@ class GenerativeClassifier(Classifier[Summary], ABC):
         self._fitted = fitted
 
 
-def _declared_classes(past: Summary | None, classes: Any) -> Labels | None:
-    earlier = past.classes if past is not None and past.declared else None
+def declared_classes(earlier: Labels | None, classes: Any) -> Labels | None:
+    """Return the classes that a stream is held to, from earlier calls and from this one."""
     if classes is None:
         return earlier
     declared, _ = encode_labels(

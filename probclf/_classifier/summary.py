@@ -96,20 +96,25 @@ class Summary(Model):
         return model
 
 
+def grow_classes(classes: Labels, labels: Labels, declared: bool) -> Labels:
+    """Return the classes with any new labels among them, unless they were declared."""
+    if labels is classes or not (unknown := find_labels(classes, labels) < 0).any():
+        return classes
+    if declared:
+        raise ValueError(
+            f"The labels {labels[unknown][:5].tolist()} are not among the classes given to"
+            " partial_fit: list them there, or leave classes out to let the model grow."
+        )
+    return join_classes(classes, labels)
+
+
 def pool(
     parts: list[tuple[Labels, Statistics]], declared: Labels | None = None
 ) -> tuple[Labels, Statistics]:
     """Merge statistics by label, among the declared classes or else all that occur."""
     classes = parts[0][0] if declared is None else declared
     for labels, _ in parts:
-        if labels is not classes and (unknown := find_labels(classes, labels) < 0).any():
-            if declared is not None:
-                raise ValueError(
-                    f"The labels {labels[unknown][:5].tolist()} are not among the classes"
-                    " given to partial_fit: list them there, or leave classes out to let"
-                    " the model grow."
-                )
-            classes = join_classes(classes, labels)
+        classes = grow_classes(classes, labels, declared is not None)
 
     def aligned(labels: Labels, statistics: Statistics) -> Statistics:
         if len(labels) == len(classes):
