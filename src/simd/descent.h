@@ -56,7 +56,8 @@ static double descend(const Descent *d, const int64_t *order, int64_t n) {
     double progress = 0;
     for (int64_t k = 0; k < n; k++) {
         int64_t i = order[k], next = order[MIN(k + 1, n - 1)];
-        const int32_t *row = d->columns + d->starts[i], *soon = d->columns + d->starts[next];
+        const int32_t *row = d->columns + d->starts[i];
+        const int32_t *soon = d->columns + d->starts[next];
         int64_t size = d->starts[i + 1] - d->starts[i];
         int64_t n_soon = d->starts[next + 1] - d->starts[next];
         const int8_t *signs = d->signs + i * PROBLEMS;
@@ -66,10 +67,11 @@ static double descend(const Descent *d, const int64_t *order, int64_t n) {
             Singles parts[N_SINGLES];
             float lanes[PROBLEMS];
         } sum = {0}, odd = {0}, change;
-        for (int64_t j = 0; j + 1 < size; j += 2) UNROLL for (int v = 0; v < N_SINGLES; v++) {
-            sum.parts[v] += weights[row[j]][v];
-            odd.parts[v] += weights[row[j + 1]][v];
-        }
+        for (int64_t j = 0; j + 1 < size; j += 2)
+            UNROLL for (int v = 0; v < N_SINGLES; v++) {
+                sum.parts[v] += weights[row[j]][v];
+                odd.parts[v] += weights[row[j + 1]][v];
+            }
         UNROLL for (int v = 0; v < N_SINGLES; v++) {
             if (size % 2) sum.parts[v] += weights[row[size - 1]][v];
             sum.parts[v] += odd.parts[v];

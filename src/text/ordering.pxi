@@ -1,7 +1,7 @@
 # Sorting terms by code point: a radix sort, from the first byte on.
 #
-# Each term travels with its next eight bytes as an integer, so the text is read once per
-# eight levels. Bytes are raised by one, which turns END into the smallest. The terms are
+# Each term travels with its next sixteen bytes as two integers, so few go back to the
+# text. Bytes are raised by one, which turns END into the smallest. The terms are
 # distinct, so any two differ at or before an END, and what lies beyond it never decides.
 
 from libc.stdint cimport int32_t, uint8_t, uint64_t
@@ -21,6 +21,7 @@ cdef uint64_t ONE_IN_EACH_BYTE = 0x0101010101010101
 
 cdef struct Entry:
     uint64_t prefix
+    uint64_t following
     int32_t number
     int32_t rank  # among the entries with the same byte, during a split
 
@@ -89,11 +90,18 @@ def sort_terms(Terms terms not None, int32_t[::1] numbers):
 
 cdef inline void read_prefixes(Terms terms, Group group) noexcept nogil:
     cdef Entry* entry
+    cdef const uint8_t* text
+    if group.depth % 16:
+        for entry in group.entries[:group.count]:
+            entry.prefix = entry.following
+        return
     # Two short loops keep more cache misses in flight than one with dependent loads.
     for entry in group.entries[:group.count]:
         entry.prefix = <size_t>(terms.term(entry.number) + group.depth)
     for entry in group.entries[:group.count]:
-        entry.prefix = swap_bytes(load64(<uint8_t*><size_t>entry.prefix) + ONE_IN_EACH_BYTE)
+        text = <uint8_t*><size_t>entry.prefix
+        entry.prefix = swap_bytes(load64(text) + ONE_IN_EACH_BYTE)
+        entry.following = swap_bytes(load64(text + 8) + ONE_IN_EACH_BYTE)
 
 
 cdef inline Group* push(Group* top, Group group) noexcept nogil:

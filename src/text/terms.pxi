@@ -189,7 +189,7 @@ cdef class Terms:
             key = key_of(block.text + start, block.last[i].stop - start)
             slot = slots + (mix(key.head, key.tail) >> shift)
             prefetch(slot)
-            prefetch(&slot.number)  # a slot may span two cache lines
+            prefetch(<uint8_t*>slot + 64)  # the slot, or the probes after it, run on
             keys[i], homes[i] = key, slot
 
         for i in range(block.count):
