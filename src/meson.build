@@ -3,6 +3,7 @@ subdir('simd')
 kernels = {
   'counts': 'counts.pyx',
   'cpu': 'cpu.pyx',
+  'delimited': 'delimited.pyx',
   'labels': 'labels.pyx',
   'linear': 'linear.pyx',
   'posterior': 'posterior.pyx',
