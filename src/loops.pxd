@@ -62,6 +62,11 @@ cdef extern from "simd/loops.h" nogil:
         const double* feature_term
         const double* centre
 
+    const double ROUNDING
+
+    ctypedef struct OwnSums:
+        pass
+
     ctypedef struct Loops:
         const char* name
         int lanes
@@ -72,6 +77,9 @@ cdef extern from "simd/loops.h" nogil:
         ) noexcept nogil
         void (*add_dense_rows)(
             Batch*, const int32_t*, const double*, double*
+        ) noexcept nogil
+        void (*sum_own_class)(
+            Batch*, const int64_t*, int64_t, const double*, const double*, double, OwnSums*
         ) noexcept nogil
         void (*score_linear)(const Linear*, Batch*, double*) noexcept nogil
         int64_t (*shift)(double*, int64_t, int64_t, const double*, double*) noexcept nogil

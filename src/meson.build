@@ -1,10 +1,12 @@
 subdir('simd')
 
 kernels = {
+  'calibration': 'calibration.pyx',
   'counts': 'counts.pyx',
   'cpu': 'cpu.pyx',
   'delimited': 'delimited.pyx',
   'labels': 'labels.pyx',
+  'left_out': 'left_out.pyx',
   'linear': 'linear.pyx',
   'posterior': 'posterior.pyx',
   'rows': 'rows.pyx',

@@ -96,6 +96,18 @@ typedef struct {
     const double *centre; /* unless NULL, it is taken off each row, which must be dense */
 } Linear;
 
+/* A difference of counts this small, relative to them, is 0 but for rounding. */
+#define ROUNDING 0x1p-49
+
+/* Sums over the values x of a row that is taken out of its class. */
+typedef struct {
+    double logs;   /* x log(what is left + alpha), over the columns that are kept */
+    double kept;   /* x, over those */
+    double lost;   /* x, over the columns that no other row uses */
+    double n_lost; /* the number of those */
+    double uneven; /* x, where it is not 1 */
+} OwnSums;
+
 /* A function that takes a batch stops at the first fault, and leaves it in the batch. */
 typedef struct {
     const char *name;
@@ -110,6 +122,10 @@ typedef struct {
                         const double *weights, double *sums, int32_t *touched);
     void (*add_dense_rows)(Batch *batch, const int32_t *labels, const double *weights,
                            double *sums);
+
+    /* left_out.h */
+    void (*sum_own_class)(Batch *batch, const int64_t *order, int64_t n, const double *weights,
+                          const double *counts, double alpha, OwnSums *sums);
 
     /* linear.h */
     void (*score_linear)(const Linear *linear, Batch *batch, double *scores);

@@ -1,5 +1,6 @@
 /* One instruction set's table of loops. The build defines VARIANT and LANES. */
 #include "counts.h"
+#include "left_out.h"
 #include "linear.h"
 #include "posterior.h"
 #include "rows.h"
@@ -12,6 +13,7 @@ const Loops VARIANT = {
     .read_dense = read_dense,
     .add_rows = add_rows,
     .add_dense_rows = add_dense_rows,
+    .sum_own_class = sum_own_class,
     .score_linear = score_linear,
     .shift = shift,
     .softmax = softmax,
