@@ -11,6 +11,7 @@ from probclf._model_file import load
 from probclf._threads import set_num_threads
 from probclf.naive_bayes import (
     BernoulliNB,
+    CategoricalNB,
     ComplementNB,
     GeometricNB,
     MultinomialNB,
@@ -20,6 +21,7 @@ from probclf.text import CountVectorizer
 
 __all__ = [
     "BernoulliNB",
+    "CategoricalNB",
     "ComplementNB",
     "CountVectorizer",
     "Explanation",

@@ -5,12 +5,14 @@ kernels = {
   'counts': 'counts.pyx',
   'cpu': 'cpu.pyx',
   'delimited': 'delimited.pyx',
+  'densities': 'densities.pyx',
   'labels': 'labels.pyx',
   'left_out': 'left_out.pyx',
   'linear': 'linear.pyx',
   'posterior': 'posterior.pyx',
   'rows': 'rows.pyx',
   'shifts': 'shifts.pyx',
+  'tables': 'tables.pyx',
   'text': 'text/text.pyx',
 }
 

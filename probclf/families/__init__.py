@@ -6,6 +6,7 @@ statistics into a scorer. Priors, posteriors, streaming and saving know no famil
 
 from probclf.families._base import Family
 from probclf.families.bernoulli import Bernoulli
+from probclf.families.categorical import Categorical
 from probclf.families.complement import Complement
 from probclf.families.geometric import Geometric
 from probclf.families.multinomial import Multinomial
@@ -14,6 +15,7 @@ from probclf.families.shifted import ShiftedGeometric
 
 __all__ = [
     "Bernoulli",
+    "Categorical",
     "Complement",
     "Family",
     "Geometric",

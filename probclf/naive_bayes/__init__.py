@@ -1,6 +1,14 @@
 """Naive Bayes classifiers. Those that scikit-learn has take its arguments."""
 
+from probclf.naive_bayes._categorical import CategoricalNB
 from probclf.naive_bayes._counts import BernoulliNB, ComplementNB, MultinomialNB
 from probclf.naive_bayes._events import GeometricNB, PoissonNB
 
-__all__ = ["BernoulliNB", "ComplementNB", "GeometricNB", "MultinomialNB", "PoissonNB"]
+__all__ = [
+    "BernoulliNB",
+    "CategoricalNB",
+    "ComplementNB",
+    "GeometricNB",
+    "MultinomialNB",
+    "PoissonNB",
+]
