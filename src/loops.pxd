@@ -31,6 +31,9 @@ cdef extern from "simd/loops.h" nogil:
         int64_t row, column
         double value
 
+    enum:
+        NEGATIVE_CELL
+
     ctypedef struct Batch:
         int64_t n_rows
         int64_t* starts
@@ -72,6 +75,7 @@ cdef extern from "simd/loops.h" nogil:
         int lanes
         int (*read_sparse)(Batch*, int64_t, int64_t) noexcept nogil
         int (*read_dense)(Batch*, int64_t, int64_t) noexcept nogil
+        int (*read_codes)(Batch*, int64_t, int64_t) noexcept nogil
         int64_t (*add_rows)(
             Batch*, const int64_t*, int64_t, int64_t, const double*, double*, int32_t*
         ) noexcept nogil

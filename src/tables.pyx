@@ -7,9 +7,11 @@ after them all, so that no loop over places needs a branch.
 
 import numpy as np
 
-from libc.stdint cimport int32_t, int64_t, uint8_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t
 
-from loops cimport BAD_VALUE, Batch, Loops, Matrix, import_loops, open_batch
+from loops cimport (
+    BAD_VALUE, NEGATIVE_CELL, Batch, Fault, Loops, Matrix, import_loops, open_batch
+)
 from matrix cimport finish_batch, matrix_of
 from views cimport address
 
@@ -17,30 +19,27 @@ cdef const Loops* loops = import_loops()
 
 
 def mark_codes(rows, const double[::1] weights, uint8_t[:, ::1] seen):
-    """Set seen[j, v] where a row of some weight holds v in column j.
+    """Set seen[j, 1 + v] where a dense row of some weight holds v in column j.
 
-    The last but one entry of a column stands for a missing cell, and the last for any
-    value that has no entry. The rows must be dense.
+    A missing cell sets the column's first entry, and any value that has none its last.
     """
     cdef const Matrix* m = dense_matrix(rows, seen.shape[0])
     cdef const double* row_weights = address(weights)
-    cdef int64_t d = m.n_columns, width = seen.shape[1], first = 0, r, j, v
+    cdef int64_t d = m.n_columns, first = 0, r, j
+    cdef uint32_t last = seen.shape[1] - 1
     cdef uint8_t* marks
-    cdef double x, limit = width - 2
-    cdef const double* row
+    cdef const uint32_t* codes
     cdef Batch batch
     open_batch(&batch, m)
     with nogil:
-        while first < m.n_rows and loops.read_dense(&batch, first, m.n_rows):
+        while first < m.n_rows and loops.read_codes(&batch, first, m.n_rows):
             for r in range(batch.n_rows):
                 if row_weights and row_weights[first + r] == 0:
                     continue
-                row, marks = batch.values + r * d, &seen[0, 0]
+                codes, marks = <const uint32_t*>batch.columns + r * d, &seen[0, 0]
                 for j in range(d):
-                    x = row[j]
-                    v = code_of(x, limit)
-                    marks[v if v >= 0 else width - 1 - (x != x)] = 1
-                    marks += width
+                    marks[min(<uint32_t>(codes[j] + 1), last)] = 1
+                    marks += last + 1
             first += batch.n_rows
     finish_batch(&batch, rows)
 
@@ -48,24 +47,20 @@ def mark_codes(rows, const double[::1] weights, uint8_t[:, ::1] seen):
 def places(rows, const int64_t[::1] starts):
     """Return the place of each cell of dense rows. A negative value is an error."""
     cdef const Matrix* m = dense_matrix(rows, starts.shape[0] - 1)
-    cdef int64_t d = m.n_columns, nowhere = starts[d], first = 0, r, j, v
+    cdef int64_t d = m.n_columns, first = 0, r, j
     result = np.empty((m.n_rows, d), np.int32)
     cdef int32_t[:, ::1] out = result
-    cdef double[::1] sizes = np.diff(starts).astype(np.float64)
-    cdef const double* row
-    cdef int32_t* into
+    cdef int32_t[::1] bounds = np.asarray(starts, np.int32)
     cdef Batch batch
     open_batch(&batch, m)
     with nogil:
-        while first < m.n_rows and loops.read_dense(&batch, first, m.n_rows):
+        while first < m.n_rows and loops.read_codes(&batch, first, m.n_rows):
+            j = first_negative(batch.columns, batch.n_rows * d)
+            if j >= 0:
+                batch.fault = Fault(BAD_VALUE, first + j // d, j % d, batch.values[j])
+                break
             for r in range(batch.n_rows):
-                row, into = batch.values + r * d, &out[first + r, 0]
-                for j in range(d):
-                    v = code_of(row[j], sizes[j])
-                    into[j] = starts[j] + v if v >= 0 else nowhere
-                    if v < 0 and row[j] < 0:
-                        batch.fault.kind, batch.fault.value = BAD_VALUE, row[j]
-                        batch.fault.row, batch.fault.column = first + r, j
+                place_row(batch.columns + r * d, &bounds[0], d, &out[first + r, 0])
             first += batch.n_rows
     finish_batch(&batch, rows)
     return result
@@ -95,7 +90,22 @@ cdef const Matrix* dense_matrix(rows, int64_t n_columns) except NULL:
     return matrix_of(rows)
 
 
-cdef inline int64_t code_of(double x, double size) noexcept nogil:
-    """Return x if it is one of 0, 1, ... size - 1, and else -1."""
-    cdef int64_t v = <int64_t>x if 0 <= x < size else -1
-    return v if v == x else -1
+cdef inline void place_row(
+    const int32_t* codes, const int32_t* starts, int64_t d, int32_t* out
+) noexcept nogil:
+    cdef int32_t nowhere = starts[d], known
+    cdef int64_t j
+    for j in range(d):
+        known = -<int32_t>((codes[j] >= 0) & (codes[j] < starts[j + 1] - starts[j]))
+        out[j] = (nowhere & ~known) + (starts[j] & known) + (codes[j] & known)
+
+
+cdef inline int64_t first_negative(const int32_t* codes, int64_t n) noexcept nogil:
+    cdef int32_t found = 0
+    cdef int64_t i
+    for i in range(n):
+        found |= codes[i] == NEGATIVE_CELL
+    for i in range(n if found else 0):
+        if codes[i] == NEGATIVE_CELL:
+            return i
+    return -1

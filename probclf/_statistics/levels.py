@@ -32,7 +32,7 @@ class LevelCounts(Statistics):
             sizes.dtype == np.int64
             and sizes.ndim == 1
             and counts.dtype == np.float64
-            and 0 <= sizes.min() <= sizes.max() < 2**31
+            and 0 <= sizes.min() <= sizes.sum(dtype=float) < 2**31 - 1
             and counts.shape == (len(self.weight), sizes.sum())
             and counts.min(initial=0) >= 0
         ):
@@ -61,10 +61,9 @@ class LevelCounts(Statistics):
 
         def count(start: int) -> Floats:
             counts = np.zeros((n_classes, starts[-1] + 1))
-            for part, block in dense_blocks(rows.block(start, start + step)):
-                some = None if weights is None else weights[start : start + step][part]
-                places = kernel.places(block, starts)
-                kernel.count(places, labels[start : start + step][part], some, counts)
+            for part, block in dense_blocks(rows, start, start + step):
+                some = None if weights is None else weights[part]
+                kernel.count(kernel.places(block, starts), labels[part], some, counts)
             return counts[:, :-1]
 
         counts, *others = _threads.run(count, range(0, rows.n_rows, step))

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import scipy.sparse
 
+from probclf import _threads
 from probclf._kernels import tables as kernel
 from probclf._kernels.rows import Rows, dense_rows
 from probclf._types import Floats, MatrixLike
@@ -67,13 +68,20 @@ class Frame:
         """
         if self.rows is None:
             return {}
-        width = max(64, min(self.n_rows, (1 << 22) // self.n_columns))
+        width = max(64, min(self.n_rows, (1 << 20) // self.n_columns))
         # An odd number of cache lines, or the columns' first marks would evict each other.
         seen = np.zeros((self.n_columns, (width // 64 | 1) * 64), np.uint8)
-        for part, block in dense_blocks(self.rows):
-            kernel.mark_codes(block, None if weights is None else weights[part], seen)
+        rows, step = self.rows, (1 << 21) // self.n_columns + 1
+
+        def mark(start: int) -> None:
+            marks = np.zeros_like(seen)
+            for part, block in dense_blocks(rows, start, start + step):
+                kernel.mark_codes(block, None if weights is None else weights[part], marks)
+            seen[marks.view(bool)] = 1
+
+        _threads.run(mark, range(0, self.n_rows, step))
         return {
-            j: np.flatnonzero(marks[:-2]).tolist()
+            j: np.flatnonzero(marks[1:-1]).tolist()
             for j, marks in enumerate(seen)
             if not marks[-1]
         }
@@ -117,14 +125,17 @@ class Frame:
         return array.T
 
 
-def dense_blocks(rows: Rows, cells: int = 1 << 17) -> Iterator[tuple[slice, Rows]]:
+def dense_blocks(
+    rows: Rows, first: int = 0, stop: int | None = None
+) -> Iterator[tuple[slice, Rows]]:
     """Yield runs of rows that stay in the cache, each with its positions in `rows`."""
-    step = cells // rows.n_features + 1
-    for start in range(0, rows.n_rows, step):
-        block = rows.block(start, start + step)
+    step = (1 << 17) // rows.n_features + 1
+    stop = rows.n_rows if stop is None else min(stop, rows.n_rows)
+    for start in range(first, stop, step):
+        block = rows.block(start, min(start + step, stop))
         if block.is_sparse:
             block = dense_rows(block.toarray(), "gaps")
-        yield slice(start, start + step), block
+        yield slice(start, start + block.n_rows), block
 
 
 def _is_integer_frame(X: Any) -> bool:

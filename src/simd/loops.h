@@ -40,6 +40,9 @@ typedef struct {
     double value;
 } Fault;
 
+/* What a cell that is no category code is read as. */
+enum { MISSING_CELL = -1, NO_CODE = -2, NEGATIVE_CELL = -3 };
+
 enum { BATCH_ROWS = 256, LOOKAHEAD = 32 };
 
 /* A few rows of a matrix, checked and widened to float64. One per thread. */
@@ -116,6 +119,9 @@ typedef struct {
     /* rows.h */
     int (*read_sparse)(Batch *batch, int64_t first, int64_t stop);
     int (*read_dense)(Batch *batch, int64_t first, int64_t stop);
+
+    /* codes.h */
+    int (*read_codes)(Batch *batch, int64_t first, int64_t stop);
 
     /* counts.h */
     int64_t (*add_rows)(Batch *batch, const int64_t *order, int64_t n, int64_t n_known,

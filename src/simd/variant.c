@@ -1,4 +1,5 @@
 /* One instruction set's table of loops. The build defines VARIANT and LANES. */
+#include "codes.h"
 #include "counts.h"
 #include "left_out.h"
 #include "linear.h"
@@ -11,6 +12,7 @@ const Loops VARIANT = {
     .lanes = LANES,
     .read_sparse = read_sparse,
     .read_dense = read_dense,
+    .read_codes = read_codes,
     .add_rows = add_rows,
     .add_dense_rows = add_dense_rows,
     .sum_own_class = sum_own_class,
