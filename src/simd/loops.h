@@ -110,6 +110,18 @@ typedef struct {
     double n_lost; /* the number of those */
     double uneven; /* x, where it is not 1 */
 } OwnSums;
+enum { PROBLEMS = 16 };
+
+/* Logistic regressions on the same rows; `Panel` in text/descent.pxi explains the fields. */
+typedef struct {
+    const int64_t *starts;
+    const int32_t *columns;
+    const float *gains;
+    const double *scales, *costs;
+    const int8_t *signs;
+    float *weights;                  /* features x PROBLEMS, aligned to 64 bytes */
+    double *duals, *logits, *scores; /* rows x PROBLEMS; a dual is cost * sigmoid(logit) */
+} Descent;
 
 /* A function that takes a batch stops at the first fault, and leaves it in the batch. */
 typedef struct {
@@ -141,6 +153,9 @@ typedef struct {
                      const double *log_prior, double *peaks);
     void (*softmax)(double *shifted, int64_t n_rows, int64_t n_classes);
     void (*log_softmax)(double *shifted, int64_t n_rows, int64_t n_classes, double *peaks);
+
+    /* descent.h */
+    double (*descend)(const Descent *descent, const int64_t *order, int64_t n);
 
     /* words.h */
     void (*scan_ascii)(const uint8_t *text, size_t size, int lowercase, uint8_t *copy,

@@ -2,6 +2,7 @@
 #include "codes.h"
 #include "counts.h"
 #include "left_out.h"
+#include "descent.h"
 #include "linear.h"
 #include "posterior.h"
 #include "rows.h"
@@ -20,5 +21,6 @@ const Loops VARIANT = {
     .shift = shift,
     .softmax = softmax,
     .log_softmax = log_softmax,
+    .descend = descend,
     .scan_ascii = scan_ascii,
 };
