@@ -98,6 +98,22 @@ cdef class PackedWeights:
         self.arrays += [places, entries]
         return n_rows
 
+    def odds(self):
+        """Return weights that score two classes as 0 and the second less the first.
+
+        That is all that a posterior needs, from half the memory. None if there are more
+        classes, or features without a row.
+        """
+        if self.w.n_classes != 2 or self.places != NULL:
+            return None
+        cdef PackedWeights odds = PackedWeights.__new__(PackedWeights)
+        cdef double[::1] table = self.table[:, 1] - self.table[:, 0]
+        cdef double[::1] bias = np.array([0, self.w.bias[1] - self.w.bias[0]])
+        odds.arrays, odds.n_features = [table, bias], self.n_features
+        odds.w.n_classes, odds.w.stride = 2, 1
+        odds.w.table, odds.w.bias = &table[0], &bias[0]
+        return odds
+
     def put(
         self,
         int32_t first_class,

@@ -1,7 +1,10 @@
 """The linear scorer of real-valued features, which may lie far from zero."""
 
+from functools import partial
+
 import numpy as np
 
+from probclf._kernels.linear import PackedWeights
 from probclf._kernels.rows import Rows
 from probclf._scorers import Score
 from probclf._scorers.linear import LinearScorer, pack
@@ -31,20 +34,24 @@ class AffineScorer(LinearScorer):
         self._packed = pack(weights, bias - weights @ (self._centre - self._far_centre))
 
     def score(self, rows: Rows, out: Floats) -> None:
+        self._score(self._packed, rows, out)
+
+    def for_posterior(self, log_prior: Floats) -> Score:
+        packed = self._packed.odds() or self._packed
+        return partial(self._score, packed) if len(self._far) else packed.score
+
+    def _score(self, packed: PackedWeights, rows: Rows, out: Floats) -> None:
         if not len(self._far):
-            self._packed.score(rows, out)
+            packed.score(rows, out)
         elif not rows.is_sparse:
-            self._packed.score(rows, out, self._far_centre)
+            packed.score(rows, out, self._far_centre)
         else:
             X = rows.tocsr()
             far = X[:, self._far].toarray() - self._centre[self._far]
             X.data[self._far_centre[X.indices] != 0] = 0
-            self._packed.score(as_rows(X, "reals"), out)
+            packed.score(as_rows(X, "reals"), out)
             with np.errstate(over="ignore", invalid="ignore"):
                 out += far @ np.asarray(self._slope)[:, self._far].T
-
-    def for_posterior(self, log_prior: Floats) -> Score:
-        return self.score
 
     def shares(self, x: Floats, c: int, against: int) -> tuple[Floats, float]:
         """Measure each feature from the centre. What is left is the log odds there."""

@@ -29,7 +29,7 @@ class LinearScorer(AdditiveScorer):
         self._packed.score(rows, out)
 
     def for_posterior(self, log_prior: Floats) -> Score:
-        return self._packed.score
+        return (self._packed.odds() or self._packed).score
 
     def shares(self, x: Floats, c: int, against: int) -> tuple[Floats, float]:
         shares = x * (self._slope[c] - self._slope[against])

@@ -1,49 +1,89 @@
 /* Adding rows into tables of counts. */
 #pragma once
 
-#include "rows.h"
+#include "stream.h"
 
-/* sums += weights[i] * X[i] for the n rows i of `order`, of which n_known may be read.
- * Unless `touched` is NULL, the columns are listed in it. Returns how many there were. */
-static int64_t add_rows(Batch *batch, const int64_t *order, int64_t n, int64_t n_known,
-                        const double *weights, double *restrict sums, int32_t *touched) {
-    const Matrix *m = batch->matrix;
-    int64_t n_touched = 0;
-    for (int64_t k = 0, run; k < n; k += batch->n_rows) {
-        /* Neighbours in the matrix are read together, if they need no weights. */
-        for (run = 1; !weights && run < MIN(n - k, 8) && order[k + run] == order[k] + run;) run++;
-        if (!read_sparse(batch, order[k], order[k] + run)) break;
-
-        const int32_t *columns = batch->columns;
-        double *values = batch->values;
-        int64_t size = batch->starts[batch->n_rows], i = 0;
-        if (weights)
-            for (int64_t j = 0; j < size; j++) values[j] *= weights[order[k]];
-        if (touched) memcpy(touched + n_touched, columns, size * sizeof *columns);
-        n_touched += size;
-
-        int64_t after = k + batch->n_rows;
-        Upcoming next = upcoming(m, order[MIN(after, n_known - 1)]);
-        Upcoming later = upcoming(m, order[MIN(after + 3, n_known - 1)]);
-        for (int64_t j = 0; j < 32; j += 8) prefetch_input(later, j);
-        for (; i + 8 <= size; i += 8) {
-            prefetch_input(next, i + 32);
-            UNROLL for (int j = 0; j < 8; j++) sums[columns[i + j]] += values[i + j];
+/* sums += weight * non-zeros i to stop. Returns 0 in doubt. */
+INLINE int add_run(const Reading how, Stream *s, int64_t i, int64_t stop, Upcoming next,
+                   double weight, double *sums) {
+    int64_t column, first = i;
+    double value;
+    for (; i + 8 <= stop; i += 8) {
+        prefetch_input(next, i - first + 32);
+        UNROLL for (int k = 0; k < 8; k++) {
+            if (!take(how, s, i + k, &column, &value)) return 0;
+            sums[column] += weight * value;
         }
-        for (; i < size; i++) sums[columns[i]] += values[i];
     }
-    return n_touched;
+    for (; i < stop; i++) {
+        if (!take(how, s, i, &column, &value)) return 0;
+        sums[column] += weight * value;
+    }
+    return 1;
+}
+
+/* add_rows by one reading. Returns -1 in doubt, or at a fault.
+ *
+ * The rows of a class lie scattered. While one is added, the next is prefetched, and so are
+ * the head of a later one and the pointer to one later still. */
+INLINE int64_t try_rows(const Reading how, Batch *batch, const int64_t *order, int64_t n,
+                        int64_t n_known, const double *weights, double *sums,
+                        int32_t *touched) {
+    const Matrix *m = batch->matrix;
+    Stream s = how == CHECKED ? (Stream){0} : stream_in_place(batch, 0);
+    int64_t n_touched = 0, k = 0, last = n_known - 1;
+    for (int64_t i, stop, run = 1; k < n; k += run) {
+        if (how == CHECKED) {
+            /* Neighbours in the matrix are read together, if they need no weights. */
+            for (run = 1; !weights && run < MIN(n - k, 8); run++)
+                if (order[k + run] != order[k] + run) break;
+            if (!read_sparse(batch, order[k], order[k] + run)) break;
+            s = stream_of_batch(batch, s.next);
+            run = batch->n_rows, i = 0, stop = batch->starts[run];
+        } else if (!begin_row(how, &s, order[k], &i, &stop)) break;
+
+        if (m->starts.data)
+            __builtin_prefetch(m->starts.data + order[MIN(k + 16, last)] * m->starts.step);
+        Upcoming later = upcoming(m, order[MIN(k + run + 3, last)]);
+        for (int64_t j = 0; j < 32; j += 8) prefetch_input(later, j);
+        Upcoming next = upcoming(m, order[MIN(k + run, last)]);
+        if (!add_run(how, &s, i, stop, next, weights ? weights[order[k]] : 1, sums)) break;
+        if (touched) memcpy(touched + n_touched, s.columns + i, 4 * (stop - i));
+        n_touched += stop - i;
+    }
+    if (how == STAMPED) batch->stamps = s.stamps;
+    return k < n ? -1 : n_touched;
+}
+
+/* Set `sums`, which come as zeros, to the sum of weights[i] * X[i] over the n rows i of
+ * `order`, of which n_known may be read. Unless `touched` is NULL, the columns are listed
+ * in it. Returns how many there were. */
+static int64_t add_rows(Batch *batch, const int64_t *order, int64_t n, int64_t n_known,
+                        const double *weights, double *sums, int32_t *touched) {
+    Reading how = first_reading(batch->matrix);
+    for (int doubts = 0; how != CHECKED; how = next_reading(how, batch), doubts++) {
+        if (doubts < batch->doubts) continue;
+        int64_t size;
+        WITH_CONSTANT(
+            how, size = try_rows(how, batch, order, n, n_known, weights, sums, touched));
+        if (size >= 0) return size;
+        memset(sums, 0, batch->matrix->n_columns * sizeof *sums);
+        batch->doubts++;
+    }
+    return try_rows(CHECKED, batch, order, n, n_known, weights, sums, touched);
 }
 
 /* sums[labels[i]] += weights[i] * X[i] for every row of a dense matrix. */
 static void add_dense_rows(Batch *batch, const int32_t *labels, const double *weights,
                            double *sums) {
     int64_t n = batch->matrix->n_rows, d = batch->matrix->n_columns;
-    for (int64_t first = 0; first < n && read_dense(batch, first, n); first += batch->n_rows)
+    for (int64_t first = 0; first < n; first += batch->n_rows) {
+        if (!read_dense(batch, first, n)) return;
         for (int64_t r = 0; r < batch->n_rows; r++) {
             const double *restrict row = batch->values + r * d;
             double *restrict into = sums + labels[first + r] * d;
             double weight = weights ? weights[first + r] : 1;
             for (int64_t j = 0; j < d; j++) into[j] += weight * row[j];
         }
+    }
 }

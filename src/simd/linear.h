@@ -6,13 +6,13 @@
  * classes which mirror each other tie exactly, however large the counts. */
 #pragma once
 
-#include "rows.h"
+#include "stream.h"
 
-enum { PANEL = 12 }; /* vectors */
+enum { PANEL = 12, PANEL_IN_PLACE = 6 }; /* vectors */
 
 /* scores[:width] = sums[:width] + start[:width] */
-INLINE void finish(const int vectors, const Vector *sums, const double *start, int64_t width,
-                   double *scores) {
+INLINE void finish(const int vectors, const Vector *sums, const double *start,
+                   int64_t width, double *scores) {
     UNROLL for (int v = 0; v < vectors - 1; v++)
         store(scores + v * LANES, sums[v] + load(start + v * LANES));
     UNROLL for (int lane = 0; lane < LANES; lane++) {
@@ -21,59 +21,92 @@ INLINE void finish(const int vectors, const Vector *sums, const double *start, i
     }
 }
 
-/* A sparse batch against the classes from `c` on. */
-INLINE void sparse_panel(const int vectors, const Linear *w, const Batch *batch, int64_t c,
-                         Upcoming next, double *scores) {
+/* Rows from r on against the classes from c on. Returns the first row that is not done. */
+INLINE int64_t sparse_panel(const Reading how, const int vectors, const Linear *w,
+                            Stream *s, int64_t r, int64_t c, double *scores) {
     /* A narrow panel alternates between sums, or it would wait on each addition. */
-    const int chains = vectors == 1 ? 4 : vectors <= 3 ? 2 : 1;
-    const double *table = w->table + c, *values = batch->values;
-    const int32_t *rows = batch->columns;
-    int64_t stride = w->stride;
+    const int chains = vectors == 1 ? 4 : vectors == 2 ? 2 : 1;
+    const double *table = w->table + c;
+    int64_t stride = w->stride, i, stop, row;
+    double x;
 
-    for (int64_t r = 0; r < batch->n_rows; r++, scores += w->n_classes) {
+    for (; r < s->n_rows && begin_row(how, s, r, &i, &stop); r++) {
         Vector sums[4][PANEL];
         UNROLL for (int k = 0; k < chains; k++)
             UNROLL for (int v = 0; v < vectors; v++) sums[k][v] = splat(0);
 #define STEP(i, k)                                                                     \
     do {                                                                               \
-        const double *row = table + rows[i] * stride;                                  \
-        const double *soon = table + rows[(i) + LOOKAHEAD] * stride;                   \
-        UNROLL for (int at = 0; at < vectors * LANES; at += 8) __builtin_prefetch(soon + at); \
-        UNROLL for (int v = 0; v < vectors; v++) sums[k][v] += values[i] * load(row + v * LANES); \
+        if (!take(how, s, i, &row, &x)) return r;                                      \
+        uintptr_t soon = (uintptr_t)table + s->columns[(i) + LOOKAHEAD] * stride * 8;  \
+        UNROLL for (int at = 0; at < vectors * LANES * 8; at += 64)                    \
+            __builtin_prefetch((const void *)(soon + at));                             \
+        UNROLL for (int v = 0; v < vectors; v++)                                       \
+            sums[k][v] += x * load(table + row * stride + v * LANES);                  \
     } while (0)
-        int64_t i = batch->starts[r], stop = batch->starts[r + 1];
-        for (; i + 4 <= stop; i += 4) {
-            prefetch_input(next, i);
-            UNROLL for (int k = 0; k < 4; k++) STEP(i + k, k % chains);
+        for (; i + chains <= stop; i += chains) {
+            if (chains == 4 || i % 4 < chains) prefetch_input(s->next, i);
+            UNROLL for (int k = 0; k < chains; k++) STEP(i + k, k);
         }
-        for (; i < stop; i++) STEP(i, 0);
+        for (; chains > 1 && i < stop; i++) STEP(i, 0);
 #undef STEP
         UNROLL for (int k = 1; k < chains; k++)
             UNROLL for (int v = 0; v < vectors; v++) sums[0][v] += sums[k][v];
-        finish(vectors, sums[0], (w->places ? scores : w->bias) + c, w->n_classes - c, scores + c);
+        double *into = scores + r * w->n_classes + c;
+        finish(vectors, sums[0], w->places ? into : w->bias + c, w->n_classes - c, into);
     }
+    return r;
 }
 
-/* Two classes fill a 16-byte vector, and four features share a cache line. */
-static void sparse_pair(const Linear *w, const Batch *batch, Upcoming next, double *scores) {
-    typedef double Pair __attribute__((vector_size(16), may_alias));
-    const Pair *table = (const Pair *)w->table;
-    const double *values = batch->values;
-    const int32_t *rows = batch->columns;
-
-    for (int64_t r = 0; r < batch->n_rows; r++, scores += w->n_classes) {
-        Pair sums[4] = {0};
-        int64_t i = batch->starts[r], stop = batch->starts[r + 1];
-        for (; i + 4 <= stop; i += 4) {
-            prefetch_input(next, i);
-            UNROLL for (int k = 0; k < 4; k++) sums[k] += values[i + k] * table[rows[i + k]];
+/* Two classes need one weight a feature, and eight features then share a cache line. */
+INLINE int64_t sparse_odds(const Reading how, const Linear *w, Stream *s, int64_t r,
+                           double *scores) {
+    const double *table = w->table;
+    int64_t i, stop, column;
+    double x;
+    for (; r < s->n_rows && begin_row(how, s, r, &i, &stop); r++) {
+        double sums[4] = {0};
+        for (; i + 8 <= stop; i += 8) {
+            prefetch_input(s->next, i);
+            UNROLL for (int k = 0; k < 8; k++) {
+                if (!take(how, s, i + k, &column, &x)) return r;
+                sums[k % 4] += x * table[column];
+            }
         }
-        for (; i < stop; i++) sums[0] += values[i] * table[rows[i]];
-        Pair sum = (sums[0] + sums[1]) + (sums[2] + sums[3]);
-        const double *start = w->places ? scores : w->bias;
-        scores[0] = sum[0] + start[0];
-        if (w->n_classes == 2) scores[1] = sum[1] + start[1];
+        for (prefetch_input(s->next, i); i < stop; i++) {
+            if (!take(how, s, i, &column, &x)) return r;
+            sums[0] += x * table[column];
+        }
+        scores[2 * r] = 0;
+        scores[2 * r + 1] = (sums[0] + sums[1]) + (sums[2] + sums[3]) + w->bias[1];
     }
+    return r;
+}
+
+/* One panel of any width up to `widest`, in the same terms. */
+INLINE int64_t any_panel(const Reading how, const int widest, const Linear *w, Stream *s,
+                         int64_t r, int64_t c, double *scores) {
+    if (w->stride == 1) return sparse_odds(how, w, s, r, scores);
+#define CASE(n) case n: return n <= widest ? sparse_panel(how, n, w, s, r, c, scores) : r
+    switch (MIN((w->n_classes - c + LANES - 1) / LANES, PANEL)) {
+        CASE(1); CASE(2); CASE(3); CASE(4); CASE(5); CASE(6);
+        CASE(7); CASE(8); CASE(9); CASE(10); CASE(11); CASE(12);
+    }
+#undef CASE
+    return r;
+}
+
+/* Returns how many rows could be scored in place. Beside wide panels, it gains nothing. */
+static int64_t score_in_place(const Linear *w, Batch *batch, double *scores) {
+    if (w->places || w->n_classes > PANEL_IN_PLACE * LANES) return 0;
+    const Matrix *m = batch->matrix;
+    int64_t r = 0;
+    for (Reading how = first_reading(m); how != CHECKED; how = next_reading(how, batch)) {
+        Stream s = stream_in_place(batch, w->stride == 1 ? 0 : LOOKAHEAD);
+        WITH_CONSTANT(how, r = any_panel(how, PANEL_IN_PLACE, w, &s, r, 0, scores));
+        batch->stamps = s.stamps;
+        if (r == m->n_rows || index_at(&m->starts, r + 1) > s.end) break;
+    }
+    return r;
 }
 
 /* Start the scores with the features that have no table row, and leave in the batch only
@@ -119,42 +152,69 @@ static void score_rare_features(const Linear *w, Batch *batch, double *restrict 
 
 static void score_sparse(const Linear *w, Batch *batch, Upcoming next, double *scores) {
     if (w->places) score_rare_features(w, batch, scores);
-    if (w->stride == 2) return sparse_pair(w, batch, next, scores);
-    for (int64_t c = 0; c < w->n_classes; c += PANEL * LANES) {
-#define CASE(n) case n: sparse_panel(n, w, batch, c, next, scores); break
-        switch (MIN((w->n_classes - c + LANES - 1) / LANES, PANEL)) {
-            CASE(1); CASE(2); CASE(3); CASE(4); CASE(5); CASE(6);
-            CASE(7); CASE(8); CASE(9); CASE(10); CASE(11); CASE(12);
-        }
-#undef CASE
-    }
+    Stream s = stream_of_batch(batch, next);
+    for (int64_t c = 0; c < w->n_classes; c += PANEL * LANES)
+        any_panel(CHECKED, PANEL, w, &s, 0, c, scores);
 }
 
-/* A dense batch against the classes from `c` on: four rows share each load of weights. */
-INLINE void dense_panel(const int vectors, const Linear *w, const Batch *batch, int64_t c,
-                        double *scores) {
+/* A dense batch against the classes from c on: several rows share each load of weights.
+ * Only counts need the ties of rounded products; reals take the fused instruction. */
+INLINE void dense_panel(const int vectors, const int fuse, const Linear *w,
+                        const Batch *batch, int64_t c, Upcoming next, double *scores) {
+    const int height = vectors == 1 ? 8 : 4;
     int64_t d = batch->matrix->n_columns, last = batch->n_rows - 1;
-    for (int64_t r = 0; r <= last; r += 4) {
-        Vector sums[4][3] = {0};
-        const double *rows[4], *table = w->table + c;
-        UNROLL for (int k = 0; k < 4; k++) rows[k] = batch->values + MIN(r + k, last) * d;
-        for (int64_t j = 0; j < d; j++, table += w->stride)
-            UNROLL for (int k = 0; k < 4; k++)
-                UNROLL for (int v = 0; v < vectors; v++)
-                    sums[k][v] += rows[k][j] * load(table + v * LANES);
-        UNROLL for (int k = 0; k < 4; k++)
+    for (int64_t r = 0; r <= last; r += height) {
+        Vector sums[8][3];
+        const double *rows[8], *table = w->table + c;
+        UNROLL for (int k = 0; k < height; k++) {
+            rows[k] = batch->values + MIN(r + k, last) * d;
+            UNROLL for (int v = 0; v < vectors; v++) sums[k][v] = splat(0);
+        }
+        for (int64_t j = 0; j < d; j++, table += w->stride) {
+            __builtin_prefetch((const void *)next.values);
+            next.values += height * next.value_step;
+            UNROLL for (int k = 0; k < height; k++)
+                UNROLL for (int v = 0; v < vectors; v++) {
+                    Vector x = splat(rows[k][j]), by = load(table + v * LANES);
+                    sums[k][v] = fuse ? fused(x, by, sums[k][v]) : sums[k][v] + x * by;
+                }
+        }
+        UNROLL for (int k = 0; k < height; k++)
             finish(vectors, sums[k], w->bias + c, w->n_classes - c,
                    scores + MIN(r + k, last) * w->n_classes + c);
     }
 }
 
-static void score_dense(const Linear *w, const Batch *batch, double *scores) {
+INLINE void dense_panels(const int fuse, const Linear *w, const Batch *batch, Upcoming next,
+                         double *scores) {
     for (int64_t c = 0; c < w->n_classes; c += 3 * LANES) {
         int64_t left = w->n_classes - c;
-        if (left > 2 * LANES) dense_panel(3, w, batch, c, scores);
-        else if (left > LANES) dense_panel(2, w, batch, c, scores);
-        else dense_panel(1, w, batch, c, scores);
+        if (left > 2 * LANES) dense_panel(3, fuse, w, batch, c, next, scores);
+        else if (left > LANES) dense_panel(2, fuse, w, batch, c, next, scores);
+        else dense_panel(1, fuse, w, batch, c, next, scores);
     }
+}
+
+static void dense_odds(const Linear *w, const Batch *batch, Upcoming next, double *scores) {
+    int64_t d = batch->matrix->n_columns;
+    for (int64_t r = 0, j; r < batch->n_rows; r++) {
+        const double *row = batch->values + r * d;
+        Vector sums = splat(0);
+        for (j = 0; j + LANES <= d; j += LANES) {
+            __builtin_prefetch((const void *)(next.values + (r * d + j) * next.value_step));
+            sums += load(row + j) * load(w->table + j);
+        }
+        double sum = sum_lanes(sums);
+        for (; j < d; j++) sum += row[j] * w->table[j];
+        scores[2 * r] = 0, scores[2 * r + 1] = sum + w->bias[1];
+    }
+}
+
+static void score_dense(const Linear *w, const Batch *batch, Upcoming next,
+                        double *scores) {
+    if (w->stride == 1) dense_odds(w, batch, next, scores);
+    else if (batch->matrix->domain == REALS) dense_panels(1, w, batch, next, scores);
+    else dense_panels(0, w, batch, next, scores);
 }
 
 static int mostly_zeros(const Batch *batch) {
@@ -173,15 +233,17 @@ static void take_off(const double *restrict centre, Batch *batch) {
 static void score_linear(const Linear *w, Batch *batch, double *scores) {
     const Matrix *m = batch->matrix;
     int dense = !m->starts.data && !w->places;
-    for (int64_t first = 0; first < m->n_rows; first += batch->n_rows) {
+    int64_t first = score_in_place(w, batch, scores);
+    for (; first < m->n_rows; first += batch->n_rows) {
         if (!(dense ? read_dense : read_sparse)(batch, first, m->n_rows)) return;
+        Upcoming next = upcoming(m, first + batch->n_rows);
         double *into = scores + first * w->n_classes;
         if (w->centre) take_off(w->centre, batch);
         if (dense && !mostly_zeros(batch)) {
-            score_dense(w, batch, into);
+            score_dense(w, batch, next, into);
             continue;
         }
         if (dense) drop_zeros(batch);
-        score_sparse(w, batch, upcoming(m, first + batch->n_rows), into);
+        score_sparse(w, batch, next, into);
     }
 }

@@ -45,6 +45,12 @@ enum { MISSING_CELL = -1, NO_CODE = -2, NEGATIVE_CELL = -3 };
 
 enum { BATCH_ROWS = 256, LOOKAHEAD = 32 };
 
+/* To find a column twice in a row, each column marks its slot with the row's number. */
+typedef struct {
+    uint16_t *slots;
+    uint32_t mask, number;
+} Stamps;
+
 /* A few rows of a matrix, checked and widened to float64. One per thread. */
 typedef struct {
     const Matrix *matrix;
@@ -53,20 +59,20 @@ typedef struct {
     double *values;
     int32_t *columns; /* followed by LOOKAHEAD entries that are safe to prefetch with */
     size_t capacity;
-    uint16_t *stamps, stamp; /* see may_repeat_a_column */
-    uint32_t stamp_mask;
+    Stamps stamps;
+    int doubts; /* how many readings in place (stream.h) have failed on this matrix */
     Fault fault;
 } Batch;
 
 static inline void open_batch(Batch *batch, const Matrix *matrix) {
     batch->matrix = matrix;
-    batch->values = NULL, batch->columns = NULL, batch->stamps = NULL;
-    batch->capacity = 0;
+    batch->values = NULL, batch->columns = NULL, batch->stamps = (Stamps){0};
+    batch->capacity = 0, batch->doubts = 0;
     batch->fault.kind = NO_FAULT;
 }
 
 static inline void close_batch(Batch *batch) {
-    free(batch->values), free(batch->columns), free(batch->stamps);
+    free(batch->values), free(batch->columns), free(batch->stamps.slots);
 }
 
 static inline int64_t index_at(const Array *indices, int64_t i) {
@@ -92,7 +98,7 @@ typedef struct {
     int64_t n_classes;
     const double *bias;
     const double *table; /* feature-major, and readable for a vector past its end */
-    int64_t stride;
+    int64_t stride;      /* 1 if the table holds the log odds of two classes */
     const Place *places; /* NULL if feature j is simply row j of the table */
     const Entry *entries;
     const double *class_term, *class_scale, *feature_term; /* feature_term may be NULL */
@@ -112,7 +118,7 @@ typedef struct {
 } OwnSums;
 enum { PROBLEMS = 16 };
 
-/* Logistic regressions on the same rows; `Panel` in text/descent.pxi explains the fields. */
+/* Logistic regressions on the same rows: see `Panel` in text/descent.pxi. */
 typedef struct {
     const int64_t *starts;
     const int32_t *columns;
@@ -142,8 +148,9 @@ typedef struct {
                            double *sums);
 
     /* left_out.h */
-    void (*sum_own_class)(Batch *batch, const int64_t *order, int64_t n, const double *weights,
-                          const double *counts, double alpha, OwnSums *sums);
+    void (*sum_own_class)(Batch *batch, const int64_t *order, int64_t n,
+                          const double *weights, const double *counts, double alpha,
+                          OwnSums *sums);
 
     /* linear.h */
     void (*score_linear)(const Linear *linear, Batch *batch, double *scores);

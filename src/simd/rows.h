@@ -1,4 +1,4 @@
-/* The one way into a caller's matrix.
+/* The way into any matrix that a caller may pass.
  *
  * A batch small enough for L1 is widened to float64 values and int32 columns and checked,
  * in loops that vectorise. Every other loop therefore exists for one dtype only, and can
@@ -54,10 +54,11 @@ static int widen(const char *from, Type type, ptrdiff_t step, int64_t n,
     if (step == sizeof(T) && to_step == 1)                                             \
         for (int64_t i = 0; i < n; i++) to[i] = READ((const T *)from)[i];              \
     else                                                                               \
-        for (int64_t i = 0; i < n; i++) to[i * to_step] = READ *(const T *)(from + i * step); \
+        for (int64_t i = 0; i < n; i++)                                                \
+            to[i * to_step] = READ *(const T *)(from + i * step);                      \
     return type >= U64
-    if (type == I64 && step == 8 && to_step == 1 && widen_counts((const uint64_t *)from, n, to))
-        return 1;
+    if (type == I64 && step == 8 && to_step == 1)
+        if (widen_counts((const uint64_t *)from, n, to)) return 1;
     switch (type) {
     case F64: WIDEN(double, );
     case F32: WIDEN(float, );
@@ -111,7 +112,7 @@ static int read_dense(Batch *batch, int64_t first, int64_t stop) {
     const Matrix *m = batch->matrix;
     const Array *v = &m->values;
     int64_t d = m->n_columns;
-    int by_column = labs(m->row_step) < labs(v->step), known_counts = 1;
+    int by_column = labs(m->row_step) < labs(v->step), counts = 1;
     /* By column, take enough rows to use the whole of each cache line. */
     int64_t n_rows = MAX(DENSE_BATCH / d, by_column ? 16 : d > 32768 ? 1 : 8) / 4 * 4;
     n_rows = batch->n_rows = MIN(MIN(MAX(n_rows, 1), BATCH_ROWS), stop - first);
@@ -120,15 +121,15 @@ static int read_dense(Batch *batch, int64_t first, int64_t stop) {
     const char *from = v->data + first * m->row_step;
     double *to = batch->values;
     if (m->row_step == d * v->step)
-        known_counts = widen(from, v->type, v->step, n_rows * d, to, 1);
+        counts = widen(from, v->type, v->step, n_rows * d, to, 1);
     else if (by_column)
         for (int64_t j = 0; j < d; j++)
-            known_counts &= widen(from + j * v->step, v->type, m->row_step, n_rows, to + j, d);
+            counts &= widen(from + j * v->step, v->type, m->row_step, n_rows, to + j, d);
     else
         for (int64_t r = 0; r < n_rows; r++)
-            known_counts &= widen(from + r * m->row_step, v->type, v->step, d, to + r * d, 1);
+            counts &= widen(from + r * m->row_step, v->type, v->step, d, to + r * d, 1);
 
-    if (!plausible(to, n_rows * d, m->domain, known_counts))
+    if (!plausible(to, n_rows * d, m->domain, counts))
         for (int64_t i = 0; i < n_rows * d; i++)
             if (!allowed(to[i], m->domain))
                 return fail(batch, BAD_VALUE, first + i / d, i % d, to[i]);
@@ -159,9 +160,28 @@ static void drop_zeros(Batch *batch) {
     memset(columns + n, 0, LOOKAHEAD * sizeof *columns);
 }
 
-/* Whether a row may hold a column twice. A sorted row does not. In another, each column
- * stamps its slot with the row's number; a shared slot or a number that has come round
- * again is a false alarm, which only costs time. */
+static int reserve_stamps(Batch *batch) {
+    if (batch->stamps.slots) return 1;
+    const Matrix *m = batch->matrix;
+    int64_t n = 2, wanted = MIN(m->n_columns, 256 * MIN(m->n_stored, 4096));
+    while (n < wanted) n *= 2;
+    batch->stamps = (Stamps){calloc(n, sizeof(uint16_t)), n - 1, 0};
+    return batch->stamps.slots != NULL;
+}
+
+INLINE void next_stamp(Stamps *stamps) {
+    if (++stamps->number <= UINT16_MAX) return;
+    memset(stamps->slots, 0, (stamps->mask + 1) * sizeof(uint16_t));
+    stamps->number = 1;
+}
+
+/* Mark a column, and return whether this row has marked its slot before. Columns that
+ * share a slot raise a false alarm, which only costs time. */
+INLINE int stamp(Stamps *stamps, uint32_t column) {
+    uint16_t *slot = stamps->slots + (column & stamps->mask), before = *slot;
+    return before == (*slot = stamps->number);
+}
+
 static int may_repeat_a_column(Batch *batch, const int32_t *columns, int64_t n) {
     int descents = 0;
     for (int64_t i = 1; i < MIN(n, 9); i++) descents |= columns[i] <= columns[i - 1];
@@ -169,21 +189,10 @@ static int may_repeat_a_column(Batch *batch, const int32_t *columns, int64_t n) 
         for (int64_t i = 9; i < n; i++) descents |= columns[i] <= columns[i - 1];
     if (!descents) return 0;
 
-    if (!batch->stamps) {
-        const Matrix *m = batch->matrix;
-        int64_t slots = 2, wanted = MIN(m->n_columns, 256 * MIN(m->n_stored, 4096));
-        while (slots < wanted) slots *= 2;
-        if (!(batch->stamps = calloc(slots, sizeof(uint16_t)))) return 1;
-        batch->stamp = 0, batch->stamp_mask = slots - 1;
-    }
-    if (++batch->stamp == 0) batch->stamp = 1;
-    uint16_t *stamps = batch->stamps, stamp = batch->stamp;
-    uint32_t mask = batch->stamp_mask;
-    _Pragma("GCC unroll 4") for (int64_t i = 0; i < n; i++) {
-        uint16_t *slot = stamps + (columns[i] & mask);
-        if (__builtin_expect(*slot == stamp, 0)) return 1;
-        *slot = stamp;
-    }
+    if (!reserve_stamps(batch)) return 1;
+    next_stamp(&batch->stamps);
+    _Pragma("GCC unroll 4") for (int64_t i = 0; i < n; i++)
+        if (RARELY(stamp(&batch->stamps, columns[i]))) return 1;
     return 0;
 }
 
@@ -199,7 +208,8 @@ static int by_column_then_value(const void *left, const void *right) {
 }
 
 /* The slow, exact way: sum a row's duplicates, leaving zeros behind, and check each sum. */
-static int settle_row(Batch *batch, int64_t row, int32_t *columns, double *values, int64_t n) {
+static int settle_row(Batch *batch, int64_t row, int32_t *columns, double *values,
+                      int64_t n) {
     if (may_repeat_a_column(batch, columns, n)) {
         Cell *cells = malloc(n * sizeof(Cell));
         if (!cells) return fail(batch, NO_MEMORY, 0, 0, 0);

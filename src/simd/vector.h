@@ -12,6 +12,7 @@
 /* Called with constant arguments, such a function is a template. */
 #define INLINE static inline __attribute__((always_inline))
 #define UNROLL _Pragma("GCC unroll 16")
+#define RARELY(condition) __builtin_expect(condition, 0)
 #define MIN(a, b) ((a) < (b) ? (a) : (b))
 #define MAX(a, b) ((a) > (b) ? (a) : (b))
 
@@ -71,8 +72,9 @@ INLINE double max_lanes(Vector v) {
 INLINE Vector exp_nonpositive(Vector x) {
     const double lowest = -708, round_by = 0x1.8p52, log2_e = 0x1.71547652b82fep0;
     const double log_2_high = 0x1.62e42fee00000p-1, log_2_low = 0x1.a39ef35793c76p-33;
-    static const double factorial[] = {1,    1,     2,      6,       24,       120,       720,
-                                       5040, 40320, 362880, 3628800, 39916800, 479001600, 6227020800};
+    static const double factorial[] = {
+        1, 1, 2, 6, 24, 120, 720, 5040, 40320, 362880, 3628800, 39916800, 479001600,
+        6227020800};
 
     Bits normal = (Bits)(x > lowest);
     x = (Vector)((Bits)x & normal);
