@@ -142,6 +142,15 @@ def map_blocks(
     return _threads.run(run, range(0, n_rows, step), parallel=n_rows > 3 * step)
 
 
+def normalize(scores: Floats, log_prior: Floats) -> None:
+    """Turn log-likelihoods that are already at hand into log posteriors, in place."""
+    step = 8 * _BLOCK_SCORES // len(log_prior) + 1
+    starts = range(0, len(scores), step)
+    firsts = _threads.run(lambda i: _log_softmax(scores[i : i + step], log_prior), starts)
+    if impossible := [i + row for i, row in zip(starts, firsts, strict=True) if row >= 0]:
+        _warn_impossible(impossible[0])
+
+
 def _log_softmax(scores: Floats, log_prior: Floats) -> int:
     return kernel.log_softmax(scores, log_prior, None)
 

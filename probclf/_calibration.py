@@ -1,0 +1,241 @@
+"""Turning scores that are too sure of themselves into probabilities.
+
+    logit_c = sum over models m of score_mc / (a_m * length ** b_m) + bias_c
+
+A long document's words are far from independent, so its scores need more cooling than a
+short one's. The parameters minimise the log loss of held-out scores, by Newton's method.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from probclf import _threads
+from probclf._kernels import calibration as kernel
+from probclf._kernels.posterior import log_softmax
+from probclf._state import Storable
+from probclf._types import Codes, Floats, Indices
+
+_MOST_SCORES = 1 << 22  # in a sample, for each model
+_ROWS = (2_000, 50_000)  # the least and the most that a sample is cut to
+_BLOCK = 1 << 17  # scores
+_MOST_COUPLED = 400  # classes: with more, Newton's matrix is diagonal in their biases
+_RULED_OUT = -1e100  # stands for -inf, so that probability 0 times a score is 0
+_LONGEST = 1e100
+
+
+@dataclass(frozen=True, eq=False)
+class Calibration(Storable):
+    """A temperature a_m * length ** b_m for each model, and a bias for each class."""
+
+    scales: Floats
+    exponents: Floats
+    bias: Floats
+    """It is -inf for a class without rows."""
+
+    def __post_init__(self) -> None:
+        arrays = self.scales, self.exponents, self.bias
+        if not (
+            all(a.dtype == np.float64 and a.ndim == 1 and len(a) for a in arrays)
+            and len(self.scales) == len(self.exponents)
+            and ((self.scales > 0) & (self.scales < np.inf)).all()
+            and np.isfinite(self.exponents).all()
+            and np.isfinite(self.bias.max())
+        ):
+            raise ValueError("its calibration is inconsistent")
+
+    @classmethod
+    def fit(
+        cls,
+        scores: Sequence[Floats] | Floats,
+        lengths: Floats,
+        labels: Codes,
+        class_count: Floats,
+        weights: Floats | None = None,
+    ) -> Self:
+        """Fit to held-out scores, log prior included: for each model, rows x classes.
+
+        `class_count` says which classes have rows, if not in this sample. A row that
+        some model gives -inf in its own class says nothing of temperature, and is skipped.
+        """
+        problem = _Problem(scores, lengths, labels, class_count, weights)
+        intercepts, slopes, bias = problem.split(problem.solve())
+        scales = np.exp(slopes * problem.centre - intercepts)
+        return cls(scales, -slopes, problem.mask + bias)
+
+    def factors(self, lengths: Floats) -> Floats:
+        """Return what each model's scores are multiplied by: rows x models."""
+        logs = np.log(self.scales) + _log_length(lengths)[:, None] * self.exponents
+        return np.asarray(np.exp(-logs.clip(-700, 700)))
+
+    def logits(self, scores: Sequence[Floats] | Floats, lengths: Floats) -> Floats:
+        """Return the calibrated log posteriors, less a constant in each row."""
+        pairs = zip(self.factors(lengths).T, scores, strict=True)
+        return np.asarray(sum(factor[:, None] * s for factor, s in pairs) + self.bias)
+
+    def loss(
+        self,
+        scores: Sequence[Floats] | Floats,
+        lengths: Floats,
+        labels: Codes,
+        weights: Floats | None = None,
+    ) -> float:
+        """Return the mean log loss, with probabilities below 2e-16 raised to that."""
+        logits = self.logits(scores, lengths)
+        log_softmax(logits, np.zeros(len(self.bias)), None)
+        own = np.maximum(
+            logits[np.arange(len(labels)), labels], np.log(np.finfo(float).eps)
+        )
+        return -float(np.average(own, weights=weights))
+
+
+def sample_size(n_classes: int) -> int:
+    """Return how many rows are enough to calibrate on."""
+    return int(np.clip(_MOST_SCORES // n_classes, *_ROWS))
+
+
+def sample_rows(
+    labels: Codes, n_classes: int, weights: Floats | None = None
+) -> tuple[Indices, Floats | None]:
+    """Choose the rows to calibrate on, and the weights under which they stand for all.
+
+    Small classes are kept whole while large ones are thinned, so a rare one is not missed.
+    """
+    index = np.arange(len(labels)) if weights is None else np.flatnonzero(weights)
+    weights, size = None if weights is None else weights[index], sample_size(n_classes)
+    if len(index) <= size:
+        return index, weights
+
+    counts = np.bincount(labels[index], minlength=n_classes)
+    ascending = np.sort(counts)
+    quota = ((size - ascending.cumsum() + ascending) / np.arange(n_classes, 0, -1)).max()
+    chance = np.minimum(quota / counts[labels[index]], 1)
+    chosen = np.random.default_rng(0).random(len(index)) < chance
+    inflation = 1 / chance[chosen]
+    inflation /= inflation.mean()
+    return index[chosen], inflation * (1 if weights is None else weights[chosen])
+
+
+class _Derivatives(NamedTuple):
+    """As in the kernel."""
+
+    loss: Any
+    gradient: Floats
+    upper: Floats
+    diagonal: Floats
+    pairs: Floats | None
+
+
+class _Problem:
+    """The penalised log loss, as a function of one vector of parameters.
+
+    The log of a model's factor is intercept + slope * t, for the centred log length t. The
+    penalty is a Gaussian prior that matters only on few rows, where it keeps the scores
+    from being either ignored or believed outright.
+    """
+
+    def __init__(
+        self,
+        scores: Sequence[Floats] | Floats,
+        lengths: Floats,
+        labels: Codes,
+        class_count: Floats,
+        weights: Floats | None,
+    ) -> None:
+        n, m, k = len(labels), len(scores), len(class_count)
+        self.mask = np.where(class_count > 0, 0, -np.inf)
+        self.n_models, self.labels = m, labels.astype(np.int32)
+        self.weights = np.ones(n) if weights is None else weights.astype(np.float64)
+
+        self.scores, gaps = np.empty((m, n, k)), np.empty((m, n))
+        for given, own, gap in zip(scores, self.scores, gaps, strict=True):
+            np.maximum(given, _RULED_OUT, out=own)
+            own[:, class_count == 0] = _RULED_OUT
+            self.weights[own[np.arange(n), labels] == _RULED_OUT] = 0
+            possible = own > _RULED_OUT
+            own -= own.max(axis=1, keepdims=True)
+            gap[:] = -own.sum(axis=1, where=possible) / np.maximum(
+                possible.sum(axis=1) - 1, 1
+            )
+
+        share = self.weights / (self.weights.sum() or 1)
+        self.centre = float((share * _log_length(lengths)).sum())
+        self.t = _log_length(lengths) - self.centre
+        # At the prior's centre, each doubling of the classes puts the best one about a nat
+        # further above the others, and sureness grows with the root of the length.
+        slope = -0.5 * (np.ptp(lengths[share > 0]) > 0 if share.any() else 0)
+        typical = (gaps * np.exp(slope * self.t) * share).sum(axis=1)
+        lead = 1 + np.log2(max(int(np.count_nonzero(class_count)), 2))
+        intercepts = np.log(lead / m / np.where(typical > 1e-100, typical, lead))
+        self.start = np.concatenate([intercepts, np.full(m, slope), np.zeros(k)])
+        self.precision = np.repeat([1.0, 4.0, 1.0], [m, m, k])
+
+    def split(self, parameters: Floats) -> list[Floats]:
+        """Return the intercepts, the slopes and the biases."""
+        return np.split(parameters, [self.n_models, 2 * self.n_models])
+
+    def solve(self) -> Floats:
+        """Return the parameters of least loss."""
+        at, here = self.start, self._derivatives(self.start)
+        enough = 1e-5 * self.weights.sum()
+        for _ in range(100):
+            step = self._newton_step(here)
+            gain = -(here.gradient * step).sum()
+            if not gain > enough:
+                return at + step if gain > 0 else at
+            step /= max(np.abs(step[: 2 * self.n_models]).max(), 1)
+            while not (there := self._derivatives(at + step)).loss <= here.loss:
+                if np.abs(step := step / 3).max() < 1e-4:
+                    return at
+            at, here = at + step, there
+        return at
+
+    def _derivatives(self, parameters: Floats) -> _Derivatives:
+        intercepts, slopes, bias = self.split(parameters)
+        factors = np.exp((intercepts + self.t[:, None] * slopes).clip(-200, 200))
+        m, n, k = self.scores.shape
+        rows = self.t, self.mask + bias, self.labels, self.weights
+
+        def zeros() -> Any:
+            pairs = np.zeros((k, k)) if k <= _MOST_COUPLED else None
+            return np.zeros(2 * m + k), np.zeros((2 * m, 2 * m + k)), np.zeros(k), pairs
+
+        def of_block(start: int) -> _Derivatives:
+            sums, stop = zeros(), min(start + step, n)
+            loss = kernel.add_derivatives(self.scores, start, stop, factors, *rows, *sums)
+            return _Derivatives(loss, *sums)
+
+        step, pull = max(_BLOCK // k, 4 * k), self.precision * (parameters - self.start)
+        penalty = _Derivatives(
+            (pull * (parameters - self.start)).sum() / 2, pull, *zeros()[1:]
+        )
+        parts = zip(penalty, *_threads.run(of_block, range(0, n, step)), strict=True)
+        totals: list[Any] = [None if part[0] is None else sum(part) for part in parts]
+        return _Derivatives(*totals)
+
+    def _newton_step(self, d: _Derivatives) -> Floats:
+        """Solve for the step, with the biases eliminated first."""
+        size = 2 * self.n_models
+        corner, cross = (
+            d.upper[:, :size] + np.diag(self.precision[:size]),
+            d.upper[:, size:],
+        )
+        # Twice its weight at both ends bounds an edge from above, so the step descends.
+        diagonal = 2 * d.diagonal + self.precision[size:]
+        sides = np.column_stack([cross.T, d.gradient[size:]])
+        if d.pairs is None:
+            sides /= diagonal[:, None]
+        else:
+            edges = d.pairs + d.pairs.T
+            sides = np.linalg.solve(np.diag(diagonal + edges.sum(axis=1)) - edges, sides)
+        reduced = cross @ sides
+        lines = np.linalg.lstsq(
+            corner - reduced[:, :-1], d.gradient[:size] - reduced[:, -1], rcond=None
+        )[0]
+        return -np.concatenate([lines, sides[:, -1] - sides[:, :-1] @ lines])
+
+
+def _log_length(lengths: Floats) -> Floats:
+    return np.asarray(np.log(lengths.clip(1, _LONGEST)))

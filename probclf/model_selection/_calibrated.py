@@ -1,0 +1,299 @@
+"""A classifier whose probabilities are calibrated on its leave-one-out scores."""
+
+import copy
+import itertools
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from probclf._calibration import Calibration
+from probclf._classifier.additive import Additive
+from probclf._classifier.base import Classifier, Model, WithoutDecisionFunction
+from probclf._classifier.generative import GenerativeClassifier
+from probclf._classifier.summary import Summary
+from probclf._kernels.rows import Rows, dense_rows
+from probclf._scorers import Score, Scorer
+from probclf._types import Domain, Floats, MatrixLike
+from probclf._validation.arguments import check_amounts, check_priors, check_weights
+from probclf._validation.labels import encode_labels
+from probclf.model_selection._held_out import HeldOut, lengths_of
+from probclf.model_selection._refits import check_groups, unfitted
+
+
+class _Tempered(Scorer):
+    """A model's scores and log frequencies, divided by the temperature of each row."""
+
+    def __init__(self, model: Model, log_share: Floats, calibration: Calibration) -> None:
+        self._scorer: Any = model.scorer
+        self._domain, self._log_share = model.domain, log_share
+        self._calibration = calibration
+
+    def score(self, rows: Rows, out: Floats) -> None:
+        self._scorer.score(rows, out)
+        self._temper(rows, out)
+
+    def for_posterior(self, log_prior: Floats) -> Score:
+        raw = self._scorer.for_posterior(log_prior)
+
+        def score(rows: Rows, out: Floats) -> None:
+            raw(rows, out)
+            self._temper(rows, out)
+
+        return score
+
+    def shares(self, x: Floats, c: int, against: int) -> tuple[Floats, float]:
+        shares, rest = self._scorer.shares(x, c, against)
+        lengths = lengths_of(dense_rows(x[None], "reals"), self._domain)
+        factor = self._calibration.factors(lengths).item()
+        return factor * shares, factor * (
+            rest + self._log_share[c] - self._log_share[against]
+        )
+
+    def contrasts(self) -> Callable[[int], Floats]:
+        return self._scorer.contrasts()  # type: ignore[no-any-return]
+
+    def _temper(self, rows: Rows, out: Floats) -> None:
+        out += self._log_share
+        with np.errstate(over="ignore"):
+            out *= self._calibration.factors(lengths_of(rows, self._domain))
+
+
+@dataclass(frozen=True, eq=False)
+class CalibratedModel(Model):
+    """A fitted classifier, its calibration, and the prior if it is not that of the rows."""
+
+    estimator: Classifier[Any]
+    calibration: Calibration
+    class_count: Floats
+    prior: Floats | None
+
+    @cached_property
+    def domain(self) -> Domain:
+        return self._inner.domain
+
+    @cached_property
+    def scorer(self) -> Scorer:
+        return _Tempered(self._inner, self._log_share, self.calibration)
+
+    @cached_property
+    def log_prior(self) -> Floats:
+        if self.prior is None:
+            return self.calibration.bias
+        offset = np.where(self.class_count > 0, self.calibration.bias - self._log_share, 0)
+        with np.errstate(divide="ignore"):
+            return np.asarray(offset + np.log(self.prior))
+
+    @property
+    def _log_share(self) -> Floats:
+        """The log frequency of each class, or 0 if it has no rows."""
+        count, total = self.class_count, self.class_count.sum()
+        return np.asarray(np.log(np.where(count > 0, count, total)) - np.log(total))
+
+    @property
+    def _inner(self) -> Model:
+        model: Model = self.estimator._require_fitted()
+        return model
+
+    def with_priors(self, priors: Floats) -> Self:
+        return replace(self, prior=priors)
+
+    def _state(self) -> dict[str, Any]:
+        names = ("estimator", "calibration", "class_count", "prior")
+        return {name: getattr(self, name) for name in names}
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {"classes": self.classes, "features": self.features, **self._state()}
+
+    @classmethod
+    def _from_state(cls, state: dict[str, Any]) -> Self:
+        estimator, calibration = state["estimator"], state["calibration"]
+        if not (isinstance(estimator, Classifier) and isinstance(calibration, Calibration)):
+            raise ValueError("it holds no calibrated classifier")
+        inner = estimator._require_fitted()
+        count = check_priors(state["class_count"], inner.classes, "its class counts")
+        if len(calibration.scales) != 1 or not np.array_equal(
+            np.isfinite(calibration.bias), count > 0
+        ):
+            raise ValueError("its calibration does not match its classes")
+        if (prior := state["prior"]) is not None:
+            prior = check_priors(prior, inner.classes, "its prior")
+        return cls(inner.classes, inner.features, estimator, calibration, count, prior)
+
+
+class _IfAdditive:
+    """A method of `Additive`, which exists if the inner estimator has it."""
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self._name = name
+
+    def __get__(self, instance: Any, owner: type) -> Any:
+        if instance is not None:
+            getattr(instance.estimator, self._name)
+        return getattr(Additive, self._name).__get__(instance, owner)
+
+
+class Calibrated(Additive[CalibratedModel]):
+    """A classifier with probabilities that can be trusted, at about the cost of one fit.
+
+    Each joint log probability is divided by ``scale_ * length ** exponent_``, and each
+    class gets a bias. These minimise the log loss of the leave-one-out scores, so no row is
+    set aside. A model with no formula for those is calibrated on five folds.
+
+    Parameters
+    ----------
+    estimator : probclf classifier
+        It is copied, and not changed. A prior that it was given is used.
+    alphas : array-like, optional
+        Values to try for the estimator's `alpha`. The least calibrated loss wins.
+
+    Attributes
+    ----------
+    estimator_ : classifier
+        The estimator, fitted on all the rows.
+    alpha_ : float
+        Its `alpha`, if it has one.
+    scale_, exponent_ : float
+        The temperature. A row's length is the sum of its counts, and at least 1. For models
+        of anything but counts it is 1.
+    bias_ : ndarray of shape (n_classes,)
+    classes_, n_features_in_, feature_names_in_
+
+    Examples
+    --------
+    Made-up documents that say each word five times, which naive Bayes takes for five
+    pieces of evidence:
+
+    >>> import numpy as np
+    >>> from probclf import MultinomialNB
+    >>> rng = np.random.default_rng(0)
+    >>> y = rng.integers(2, size=5000)
+    >>> X = 5 * rng.poisson(np.array([[6, 4], [4, 6]])[y])
+    >>> model = Calibrated(MultinomialNB()).fit(X, y)
+    >>> model.estimator_.predict_proba([[30, 20]]).round(2)
+    array([[0.98, 0.02]])
+    >>> model.predict_proba([[30, 20]]).round(1)
+    array([[0.7, 0.3]])
+    """
+
+    decision_function = WithoutDecisionFunction()
+    explain = _IfAdditive()
+    top_features = _IfAdditive()
+
+    def __init__(self, estimator: Any, alphas: ArrayLike | None = None) -> None:
+        self.estimator = estimator
+        self.alphas = alphas
+
+    @property
+    def estimator_(self) -> Any:
+        """The estimator, fitted on all the rows: a copy, so the calibration stays true."""
+        return copy.copy(self._require_fitted().estimator)
+
+    @property
+    def alpha_(self) -> Any:
+        """The smoothing of `estimator_`."""
+        return self.estimator_.alpha
+
+    @property
+    def scale_(self) -> float:
+        """The temperature of a row of length 1."""
+        return float(self._require_fitted().calibration.scales[0])
+
+    @property
+    def exponent_(self) -> float:
+        """The power of a row's length in its temperature."""
+        return float(self._require_fitted().calibration.exponents[0])
+
+    @property
+    def bias_(self) -> Floats:
+        """What is added to the tempered score of each class."""
+        model = self._require_fitted()
+        return model.attribute("bias", lambda: model.log_prior)
+
+    def fit(
+        self,
+        X: MatrixLike,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+    ) -> Self:
+        """Fit the estimator on all the rows, and calibrate it on them.
+
+        Of many rows, a seeded sample of 2,000 to 50,000 is used to calibrate.
+
+        Parameters
+        ----------
+        X : array, sparse matrix or frame of shape (n_rows, n_features)
+        y : array-like of shape (n_rows,)
+        sample_weight : array-like of shape (n_rows,), optional
+            A row of weight w counts as w copies, of which one is left out. To leave out all
+            of it, give each row a group of its own.
+        groups : array-like of shape (n_rows,), optional
+            Rows with the same label here, such as a thread or an author, are left out
+            together. Use it if new rows will come from new groups.
+        """
+        candidates = self._candidates(X, y, sample_weight)
+        first = next(candidates)
+        classes, labels = encode_labels(y, None)
+        weights = check_weights(sample_weight, len(labels))
+        codes = None if groups is None else check_groups(groups, len(labels), weights)
+        class_count = np.bincount(labels, weights, len(classes)).astype(np.float64)
+        held = HeldOut(first, X, labels, weights, codes)
+
+        def calibrate(whole: Any) -> tuple[float, Any, Calibration]:
+            rows = [held.scores(whole)], held.lengths, held.labels
+            calibration = Calibration.fit(*rows, class_count, held.weights)
+            loss = 0 if self.alphas is None else calibration.loss(*rows, held.weights)
+            return loss, whole, calibration
+
+        tried = map(calibrate, itertools.chain([first], candidates))
+        _, best, calibration = min(tried, key=lambda result: result[0])
+        inner = best._fitted
+        self._fitted = CalibratedModel(
+            inner.classes, inner.features, best, calibration, class_count, _prior_of(inner)
+        )
+        return self
+
+    def _candidates(self, X: MatrixLike, y: Any, sample_weight: Any) -> Iterator[Any]:
+        """Yield the estimator fitted with each alpha. Statistics are gathered once."""
+        template, past = unfitted(self.estimator, "estimator"), None
+        for params in self._grid():
+            whole = copy.copy(template).set_params(**params)
+            if past is not None and isinstance(whole, GenerativeClassifier):
+                family = whole._adapt(whole._family(), past.features)
+                whole._fitted = replace(past, family=family)
+            else:
+                past = whole.fit(X, y, sample_weight=sample_weight)._fitted
+            yield whole
+
+    def _grid(self) -> list[dict[str, float]]:
+        if self.alphas is None:
+            return [{}]
+        if "alpha" not in self.estimator.get_params():
+            raise ValueError(f"alphas is given, and {self.estimator!r} has no alpha")
+        if not len(alphas := check_amounts(self.alphas, "alphas")):
+            raise ValueError("alphas is empty: list the values to try, or leave it out")
+        return [{"alpha": alpha} for alpha in alphas.tolist()]
+
+    def _restore(self, fitted: Any) -> None:
+        if not isinstance(fitted, CalibratedModel):
+            raise ValueError("it holds no calibrated classifier")
+        self._fitted = fitted
+
+    def __sklearn_tags__(self) -> Any:
+        tags, inner = super().__sklearn_tags__(), self.estimator.__sklearn_tags__()
+        tags.input_tags, tags.classifier_tags = inner.input_tags, inner.classifier_tags
+        return tags
+
+
+def _prior_of(model: Model) -> Floats | None:
+    """Return the prior that the user asked for, unless it is the classes' frequencies."""
+    if not isinstance(model, Summary):
+        return None
+    if not isinstance(model.prior, str):
+        return model.prior
+    is_uniform = model.prior == "uniform" and model.family.generative() is model.family
+    return np.exp(model.class_log_prior) if is_uniform else None

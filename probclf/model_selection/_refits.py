@@ -1,0 +1,88 @@
+"""Fitting a model again without each group of rows, where no formula spares that."""
+
+import copy
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import scipy.sparse
+
+from probclf._classifier.base import Classifier
+from probclf._types import Codes, Floats, Indices, Labels, MatrixLike
+from probclf._validation.labels import encode_labels
+
+Refit = tuple[Classifier[Any], Indices]
+
+
+def unfitted(model: Any, name: str) -> Any:
+    """Return a model with the same arguments, that has learned nothing."""
+    if not isinstance(model, Classifier):
+        raise TypeError(
+            f"{name} must be a probclf classifier, such as MultinomialNB(); got {model!r}."
+            " Vectorize text first, or put a vectorizer before it in a pipeline."
+        )
+    twin = copy.copy(model)
+    twin._fitted = None
+    return twin
+
+
+def check_groups(groups: Any, n_rows: int, weights: Floats | None = None) -> Codes:
+    """Return a number for the group of each row."""
+    codes = encode_labels(groups, n_rows, "groups")[1]
+    if not np.ptp(codes if weights is None else codes[weights > 0]):
+        raise ValueError(
+            "groups puts every row in one group, so leaving it out leaves nothing to learn"
+            " from: give at least two"
+        )
+    return codes
+
+
+def take_rows(X: MatrixLike, index: Indices) -> MatrixLike:
+    """Return some rows of X, in a form that is read as X is."""
+    if type(X) is dict:
+        return {name: take_rows(column, index) for name, column in X.items()}
+    if hasattr(X, "iloc"):
+        return X.iloc[index]
+    if scipy.sparse.issparse(X):
+        # Converting coordinates sums their duplicates, which must not wrap.
+        return (X if X.format == "csr" else X.astype(np.float64).tocsr())[index]
+    if isinstance(X, list | tuple):
+        return [X[i] for i in index.tolist()]
+    library = type(X).__module__.partition(".")[0]
+    if library == "pyarrow":
+        return X.take(index)
+    return (X if library == "polars" else np.asanyarray(X))[index]
+
+
+def refits(
+    model: Any, X: MatrixLike, y: Labels, weights: Floats | None, groups: Codes
+) -> Iterator[Refit]:
+    """For each group, yield a model of all the other rows, and the rows of the group.
+
+    Each model has every class, if only with no rows.
+    """
+    weights = np.ones(len(y)) if weights is None else weights
+    order = np.flatnonzero(weights)
+    order = order[np.argsort(groups[order], kind="stable")]
+    members = np.split(order, np.flatnonzero(np.diff(groups[order])) + 1)
+    if not hasattr(model, "partial_fit"):
+        for rows in members:
+            others = np.where(groups == groups[rows[0]], 0, weights)
+            yield unfitted(model, "model").fit(X, y, sample_weight=others), rows
+        return
+
+    classes = model.classes_
+
+    def without_each(outside: Any, members: list[Indices]) -> Iterator[Refit]:
+        """Halve the groups, so that a row is learned log(groups) times in all."""
+        if len(members) == 1:
+            yield outside, members[0]
+            return
+        halves = members[: len(members) // 2], members[len(members) // 2 :]
+        for inside, learned in (halves, halves[::-1]):
+            rows = np.concatenate(learned)
+            more = copy.copy(outside)
+            more.partial_fit(take_rows(X, rows), y[rows], classes, weights[rows])
+            yield from without_each(more, inside)
+
+    yield from without_each(unfitted(model, "model"), members)
