@@ -103,7 +103,9 @@ class LevelCounts(Statistics):
         tables = self.split(self.counts)
         for j, codes in moves.items():
             kept = np.flatnonzero(codes >= 0)
-            tables[j] = spread(tables[j].T[kept], codes[kept], codes.max() + 1).T
+            # Empty levels at the end stay, unless the empty ones are being dropped.
+            size = max(codes.max() + 1, self.sizes[j] * (len(kept) == len(codes)))
+            tables[j] = spread(tables[j].T[kept], codes[kept], size).T
         sizes = np.array([table.shape[1] for table in tables])
         return type(self)(self.weight, sizes, np.hstack(tables))
 

@@ -37,6 +37,9 @@ class Categorical(Family[LevelCounts]):
     n_categories : array of shape (n_features,), optional
         Feature j has the codes 0 to n_categories[j] - 1, and any other counts as missing.
         An estimator sets this from its data.
+    n_fixed : array of shape (n_features,), optional
+        How many of each feature's first codes would be categories even if no row held
+        them, which leave-one-out must know. By default none.
 
     Examples
     --------
@@ -47,6 +50,7 @@ class Categorical(Family[LevelCounts]):
     alpha: float = 1.0
     equivalent_sample_size: float | None = None
     n_categories: Indices | None = None
+    n_fixed: Indices | None = None
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "alpha", check_amount(self.alpha, "alpha", 1e290))
@@ -55,11 +59,12 @@ class Categorical(Family[LevelCounts]):
             object.__setattr__(self, "equivalent_sample_size", size)
             if self.alpha != 1:
                 raise ValueError("give alpha or equivalent_sample_size, and not both")
-        if self.n_categories is not None:
-            sizes = np.asarray(self.n_categories)
-            if sizes.ndim != 1 or sizes.dtype.kind not in "iu" or sizes.min() < 0:
-                raise ValueError("n_categories must hold a whole number for each feature")
-            object.__setattr__(self, "n_categories", sizes.astype(np.int64))
+        for name in ("n_categories", "n_fixed"):
+            if getattr(self, name) is not None:
+                sizes = np.asarray(getattr(self, name))
+                if sizes.ndim != 1 or sizes.dtype.kind not in "iu" or sizes.min() < 0:
+                    raise ValueError(f"{name} must hold a whole number for each feature")
+                object.__setattr__(self, name, sizes.astype(np.int64))
 
     @property
     def domain(self) -> Domain:

@@ -127,23 +127,30 @@ class CategoricalNB(TableClassifier, NaiveBayes, Additive[Summary]):
         return ("codes" if self.categories == "auto" else "levels",) * schema.count
 
     def _adapt(self, family: Family[Any], features: Features) -> Categorical:
-        sizes = cast("Schema", features).sizes
-        if self.min_categories is not None:
-            least = np.asarray(self.min_categories)
-            if least.dtype.kind not in "iu" or not np.all(
-                (least > 0) & (least <= LARGEST_CODE + 1)
-            ):
-                raise ValueError(
-                    "'min_categories' should have integral type, with values from 1 to"
-                    f" 2**20 + 1; got {self.min_categories!r}"
-                )
-            if least.shape not in ((), sizes.shape):
-                raise ValueError(
-                    f"'min_categories' should have shape {sizes.shape}, and has shape"
-                    f" {least.shape}: give one number, or one for each feature"
-                )
-            sizes = np.maximum(sizes, least.astype(np.int64))
-        return replace(cast("Categorical", family), n_categories=sizes)
+        schema = cast("Schema", features)
+        least = self._least_sizes(schema.count)
+        coded = [not e or cast("Levels", e).are_codes for e in schema.encodings]
+        return replace(
+            cast("Categorical", family),
+            n_categories=np.maximum(schema.sizes, least),
+            n_fixed=np.maximum(schema.sizes - 1, least) * coded,
+        )
+
+    def _least_sizes(self, n_features: int) -> Indices:
+        if self.min_categories is None:
+            return np.zeros(n_features, np.int64)
+        least = np.asarray(self.min_categories)
+        if least.dtype.kind not in "iu" or np.any((least < 1) | (least > LARGEST_CODE + 1)):
+            raise ValueError(
+                "'min_categories' should have integral type, with values from 1 to"
+                f" 2**20 + 1; got {self.min_categories!r}"
+            )
+        if least.shape not in ((), (n_features,)):
+            raise ValueError(
+                f"'min_categories' should have shape ({n_features},), and has shape"
+                f" {least.shape}: give one number, or one for each feature"
+            )
+        return least.astype(np.int64)
 
     def _counts(self) -> tuple[Summary, LevelCounts]:
         model = self._require_fitted()
