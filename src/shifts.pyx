@@ -54,8 +54,8 @@ def minima(
                 for at in range(first, stop):
                     slots[columns[at]] = 0
                 c, first, seen = labels[i], stop, 0
-                for at in range(min(batch.starts[1], size - first)):
-                    if not slots[batch.columns[at]]:
+                for at in range(batch.starts[1]):
+                    if not slots[batch.columns[at]] and stop < size:
                         slots[batch.columns[at]] = stop - first + 1
                         columns[stop] = batch.columns[at]
                         stop += 1

@@ -74,7 +74,7 @@ class ShiftedGeometric(Family[ShiftedCounts]):
         def scorer(log: Log) -> SteppedScorer:
             return SteppedScorer(
                 self.plain._scorer(statistics.table, log),
-                self._steps(statistics.minima, log),
+                self.steps(statistics.minima, log),
                 (statistics.n_classes, statistics.n_features),
             )
 
@@ -86,37 +86,46 @@ class ShiftedGeometric(Family[ShiftedCounts]):
         """Return, densely, log p of each feature in each class."""
         minima, log_p = statistics.minima, self.plain.log_probabilities(statistics.counts)
         log_p[minima.classes, minima.columns] = self.plain._evaluate(
-            lambda log: self._steps(minima, log).tail
+            lambda log: self.steps(minima, log).tail
         )
         return log_p
+
+    def of_class(self, statistics: ShiftedCounts, c: int) -> tuple[Floats, Floats, Floats]:
+        """Return s, e and log p of each feature in one class."""
+        minima, table = statistics.minima, statistics.table.classes(c, c + 1)
+        own, n = minima.classes == c, table.class_count[0]
+        s, excess = np.zeros(table.n_features), table.toarray()[0]
+        s[minima.columns[own]] = minima.least[own]
+        excess[minima.columns[own]] = minima.excess[own]
+        e = np.divide(self.alpha, n + 2 * self.alpha, np.zeros_like(s), where=s > 0)
+        more, stop = excess + self.alpha, n + self.alpha
+        return s, e, self.plain._evaluate(lambda log: log_share(more, stop, log))
+
+    def describe(self, statistics: ShiftedCounts, j: int) -> dict[Any, Floats]:
+        """Return the shift and p of feature j in each class."""
+        estimates = [self.of_class(statistics, c) for c in range(statistics.n_classes)]
+        s, _, log_p = np.array(estimates)[:, :, j].T
+        return {"shift": s, "p": np.exp(log_p)}
 
     def sample(
         self, statistics: ShiftedCounts, c: int, n: int, rng: np.random.Generator
     ) -> Any:
         """Draw n rows of class c."""
-        own = statistics.minima.classes == c
-        columns = statistics.minima.columns[own]
-        s = statistics.minima.least[own].astype(np.int64)
-        e, stop = (chance[own] for chance in self.chances(statistics.minima))
-        shape = (n, len(s))
+        s, e, log_p = self.of_class(statistics, c)
+        columns = np.flatnonzero(s)
+        least, shape = s[columns].astype(np.int64), (n, len(columns))
         values = np.where(
-            rng.random(shape) < e,
-            rng.integers(s, size=shape),
-            s + rng.geometric(stop, shape) - 1,
+            rng.random(shape) < e[columns],
+            rng.integers(least, size=shape),
+            least + rng.geometric(-np.expm1(log_p[columns]), shape) - 1,
         )
         X = self.plain.sample(statistics.counts, c, n, rng)
         X.data[np.isin(X.indices, columns)] = 0
-        starts = np.arange(n + 1) * len(s)
-        return X + scipy.sparse.csr_array(
-            (values.ravel(), np.tile(columns, n), starts), X.shape
-        )
+        arrays = values.ravel(), np.tile(columns, n), np.arange(n + 1) * len(columns)
+        return X + scipy.sparse.csr_array(arrays, X.shape)
 
-    def chances(self, minima: Minima) -> tuple[Floats, Floats]:
-        """Return e and 1 - p for each pair that has a shift."""
-        alpha, n = self.plain._alpha_of(minima.columns), minima.seen[minima.classes]
-        return alpha / (n + 2 * alpha), (n + alpha) / (minima.excess + n + 2 * alpha)
-
-    def _steps(self, minima: Minima, log: Log) -> Steps:
+    def steps(self, minima: Minima, log: Log) -> Steps:
+        """Return what turns the plain log mass into the shifted one, for each pair."""
         alpha, n = self.plain._alpha_of(minima.columns), minima.seen[minima.classes]
         s, more, stop = minima.least, minima.excess + alpha, n + alpha
         below = log_share(alpha, stop, log) - log(s, 1, 1)
