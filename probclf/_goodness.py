@@ -1,0 +1,231 @@
+"""Pearson's chi-square test of a model of counts, for each class and feature."""
+
+import copy
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from probclf._classifier.summary import Summary
+from probclf._scorers.weights import require_dense
+from probclf._types import Floats, Indices, Labels, MatrixLike
+from probclf._validation.arguments import check_amount, check_flag
+from probclf._validation.labels import encode_labels, find_labels
+from probclf.families import Bernoulli, Geometric, Poisson, ShiftedGeometric
+from probclf.naive_bayes import BernoulliNB, GeometricNB, MultinomialNB, PoissonNB
+
+Tail = Callable[[Floats, Indices], Floats]
+"""From counts k and features j to the number of rows in which x_j >= k."""
+
+_MOST_CELLS = 1000
+
+
+@dataclass(frozen=True, eq=False)
+class GoodnessOfFit:
+    """The result of `goodness_of_fit`.
+
+    Attributes
+    ----------
+    classes : ndarray of shape (n_classes,)
+    statistic, dof, pvalue : ndarray of shape (n_classes, n_features)
+        Where too few cells are left for a test, `dof` is 0 and `pvalue` is NaN.
+
+    Examples
+    --------
+    >>> from probclf import PoissonNB, goodness_of_fit
+    >>> X = [[0]] * 60 + [[1]] * 20 + [[9]] * 20
+    >>> print(goodness_of_fit(PoissonNB(), X, ["a"] * 100))
+    1 of 1 tests reject the model at 5%; 0 pairs of class and feature are too thin to test
+    """
+
+    classes: Labels
+    statistic: Floats
+    dof: Indices
+    pvalue: Floats
+
+    @property
+    def tested(self) -> NDArray[np.bool_]:
+        """Where there was a test, classes x features."""
+        return self.dof > 0
+
+    def __str__(self) -> str:
+        return (
+            f"{np.sum(self.pvalue < 0.05)} of {self.tested.sum()} tests reject the model at"
+            f" 5%; {np.sum(~self.tested)} pairs of class and feature are too thin to test"
+        )
+
+
+def goodness_of_fit(
+    model: BernoulliNB | GeometricNB | MultinomialNB | PoissonNB,
+    X: MatrixLike,
+    y: ArrayLike,
+    *,
+    held_out: bool = False,
+    min_expected: float = 5.0,
+) -> GoodnessOfFit:
+    """Test how well a model describes the counts of each feature in each class.
+
+    The counts 0, 1, 2, ... are pooled, from 0 up, into cells that each expect enough rows.
+    Under a multinomial, a feature is binomial given each row's length. A Bernoulli model
+    has two cells and one estimate, so only held-out rows can test it.
+
+    Parameters
+    ----------
+    model : BernoulliNB, MultinomialNB, PoissonNB or GeometricNB
+    X : array, sparse matrix or frame of shape (n_rows, n_features)
+        Whole numbers.
+    y : array-like of shape (n_rows,)
+    held_out : bool, default=False
+        By default a copy of the model is fitted to these rows, which costs each test a
+        degree of freedom. If True, the model must have been fitted, to other rows.
+    min_expected : float, default=5.0
+        The rows that a cell must expect: at least 1, and a thousandth of the class.
+
+    Returns
+    -------
+    GoodnessOfFit
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from probclf import GeometricNB, PoissonNB, goodness_of_fit
+    >>> X, y = np.random.RandomState(0).poisson(3, (500, 1)), [0] * 500
+    >>> [goodness_of_fit(m, X, y).pvalue.round(2) for m in (PoissonNB(), GeometricNB())]
+    [array([[0.71]]), array([[0.]])]
+    """
+    from scipy.special import chdtrc
+
+    if not isinstance(model, BernoulliNB | GeometricNB | MultinomialNB | PoissonNB):
+        raise TypeError(
+            "model must be probclf's BernoulliNB, MultinomialNB, PoissonNB or GeometricNB;"
+            f" got {model!r}"
+        )
+    if check_amount(min_expected, "min_expected") < 1:
+        raise ValueError(f"min_expected must be at least 1; got {min_expected!r}")
+    if not check_flag(held_out, "held_out"):
+        model = copy.copy(model).fit(X, y)
+    summary, rows = model._read(X)
+    require_dense(model._counts()[1].table, copies=4)
+    counts, codes = _whole_counts(rows.tocsr()), _positions(summary.classes, y, rows.n_rows)
+
+    shape = len(summary.classes), rows.n_features
+    statistic, dof = np.zeros(shape), np.zeros(shape, np.int64)
+    order = np.argsort(codes, kind="stable")
+    for members in np.split(order, np.flatnonzero(np.diff(codes[order])) + 1):
+        c, own = codes[members[0]], counts[members]
+        expected = _expected(summary, c, own.sum(axis=1))
+        least = max(min_expected, len(members) / _MOST_CELLS)
+        statistic[c], n_cells = _pearson(_observed(own), expected, own.shape, least)
+        # A shift costs no degree: the least count converges far faster than a mean does.
+        dof[c] = np.maximum(n_cells - (1 if held_out else 2), 0)
+    pvalue = np.where(dof, chdtrc(dof.clip(1), statistic), np.nan)
+    return GoodnessOfFit(summary.classes.copy(), statistic, dof, pvalue)
+
+
+def _whole_counts(X: Any) -> Any:
+    if len(bad := np.flatnonzero(X.data % 1)):
+        raise ValueError(
+            f"X holds {X.data[bad[0]]} at row {X.indptr.searchsorted(bad[0], 'right') - 1},"
+            f" column {X.indices[bad[0]]}, and the test takes whole counts"
+        )
+    return X
+
+
+def _positions(classes: Labels, y: ArrayLike, n_rows: int) -> Indices:
+    labels, codes = encode_labels(y, n_rows)
+    if ((positions := find_labels(classes, labels)) < 0).any():
+        unknown = labels[positions < 0][:5].tolist()
+        raise ValueError(
+            f"y holds {unknown}, which the model has not seen: drop those rows"
+        )
+    return positions[codes]
+
+
+def _observed(X: Any) -> Tail:
+    values, ranks = np.unique(X.data, return_inverse=True)
+    keys = np.sort(X.indices.astype(np.int64) * len(values) + ranks)
+    return lambda k, j: (
+        1.0
+        * (
+            keys.searchsorted((j + 1) * len(values))
+            - keys.searchsorted(j * len(values) + values.searchsorted(k))
+        )
+    )
+
+
+def _expected(summary: Summary, c: int, lengths: Floats) -> Tail:
+    """Return the tail that class c should have, from k = 1 on, in rows of these lengths."""
+    from scipy.special import betainc, gammainc
+
+    family: Any = summary.family
+    statistics: Any = summary.statistics
+    n = len(lengths)
+    if isinstance(family, ShiftedGeometric):
+        s, e, log_p = family.of_class(statistics, c)
+
+        def shifted(k: Floats, j: Indices) -> Floats:
+            beyond = (1 - e[j]) * np.exp(np.where(k > s[j], log_p[j], 0) * (k - s[j]))
+            return np.asarray(n * (beyond + e[j] * (s[j] - k).clip(0) / s[j].clip(1)))
+
+        return shifted
+    p = family._probabilities_of(statistics, c)
+    if isinstance(family, Geometric):
+        return lambda k, j: n * p[j] ** k
+    if isinstance(family, Poisson):
+        return lambda k, j: n * gammainc(k, p[j])
+    if isinstance(family, Bernoulli):
+        return lambda k, j: n * p[j] * (k == 1)
+
+    def binomial(k: Floats, j: Indices) -> Floats:
+        # Markov's bound spares the sum over lengths for all the rare features.
+        tail = lengths.sum() * p[j] / k
+        live = np.flatnonzero(tail >= 1)
+        k, chance, tail[live] = k[live], p[j[live]].clip(0, 1), 0
+        for length, n_rows in zip(*np.unique(lengths, return_counts=True), strict=True):
+            tail[live] += (
+                n_rows * (k <= length) * betainc(k, (length - k).clip(0) + 1, chance)
+            )
+        return np.asarray(tail)
+
+    return binomial
+
+
+def _pearson(
+    observed: Tail, expected: Tail, shape: tuple[int, int], least: float
+) -> tuple[Floats, Indices]:
+    """Return each feature's statistic and number of cells. All advance together."""
+    n, d = shape
+    statistic, n_cells = np.zeros(d), np.zeros(d, np.int64)
+    j, edge = np.arange(d), np.zeros(d)
+    seen, due = np.full(d, float(n)), np.full(d, float(n))  # from the edge up
+    while len(j):
+        # A cell that cannot leave enough behind it takes the whole tail.
+        due_after = np.zeros(len(j))
+        wide = np.flatnonzero(due >= 2 * least)
+        edge[wide], due_after[wide] = _reach(
+            expected, j[wide], edge[wide], due[wide] - least
+        )
+        more = due_after >= least
+        seen_after, due_after = observed(edge, j) * more, due_after * more
+        cell = due - due_after
+        statistic[j] += (seen - seen_after - cell) ** 2 / cell
+        n_cells[j] += 1
+        j, edge, seen, due = j[more], edge[more], seen_after[more], due_after[more]
+    return statistic, n_cells
+
+
+def _reach(tail: Tail, j: Indices, low: Floats, bound: Floats) -> tuple[Floats, Floats]:
+    """Return the least k above `low` at which the tail is within `bound`, and the tail."""
+    high, at_high, step = np.full(len(j), 2.0**53), np.zeros(len(j)), 1.0
+    while True:
+        k = np.minimum(low + step, np.floor(low / 2 + high / 2))  # gallop, then bisect
+        live = np.flatnonzero((low < k) & (k < high))
+        if not len(live):
+            return high, at_high
+        value = tail(k[live], j[live])
+        within = value <= bound[live]
+        high[live[within]], at_high[live[within]] = k[live[within]], value[within]
+        low[live[~within]] = k[live[~within]]
+        step *= 2

@@ -1,0 +1,5 @@
+"""Labelling runs of events, and finding them in an unbroken stream."""
+
+from probclf.sequences._recognizer import Segment, TransactionRecognizer
+
+__all__ = ["Segment", "TransactionRecognizer"]
