@@ -6,6 +6,7 @@ __path__ = __import__("pkgutil").extend_path(__path__, __name__)
 
 from probclf._classifier.additive import Explanation
 from probclf._config import show_config
+from probclf._goodness import GoodnessOfFit, goodness_of_fit
 from probclf._kernels import VERSION as __version__
 from probclf._model_file import load
 from probclf._threads import set_num_threads
@@ -17,6 +18,7 @@ from probclf.naive_bayes import (
     MultinomialNB,
     PoissonNB,
 )
+from probclf.sequences import TransactionRecognizer
 from probclf.text import CountVectorizer
 
 __all__ = [
@@ -26,9 +28,12 @@ __all__ = [
     "CountVectorizer",
     "Explanation",
     "GeometricNB",
+    "GoodnessOfFit",
     "MultinomialNB",
     "PoissonNB",
+    "TransactionRecognizer",
     "__version__",
+    "goodness_of_fit",
     "load",
     "set_num_threads",
     "show_config",

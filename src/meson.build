@@ -14,6 +14,7 @@ kernels = {
   'shifts': 'shifts.pyx',
   'tables': 'tables.pyx',
   'text': 'text/text.pyx',
+  'viterbi': 'viterbi.pyx',
 }
 
 foreach name, source : kernels
