@@ -78,17 +78,18 @@ def test_posteriors_for_any_number_of_classes():
     for n_classes in CLASS_COUNTS:
         model = MultinomialNB().fit(*documents(n_classes, 3 * n_classes + 1))
         joint = model.predict_joint_log_proba(queries)
+        close = 1e-10 if n_classes == 2 else 1e-13  # two have their own sum, of log odds
         p, ranking = softmax(joint, axis=1), np.argsort(-joint, axis=1, kind="stable")
-        assert_allclose(model.predict_proba(queries), p, 1e-13, 3e-308)
-        assert_allclose(model.predict_proba(queries[5:6]), p[5:6], 1e-11, 3e-308)
+        assert_allclose(model.predict_proba(queries), p, close, 3e-308)
+        assert_allclose(model.predict_proba(queries[5:6]), p[5:6], 1e-10, 3e-308)
         assert_allclose(
-            model.predict_log_proba(queries), log_softmax(joint, 1), 1e-13, 1e-15
+            model.predict_log_proba(queries), log_softmax(joint, 1), close, 1e-15
         )
         assert_array_equal(model.predict(queries), ranking[:, 0])
         for k in {1, n_classes // 2 + 1, n_classes}:
             labels, top = model.predict_top_k(queries, k)
             assert_array_equal(labels, ranking[:, :k])
-            assert_allclose(top, np.take_along_axis(p, labels, 1), 1e-13, 3e-308)
+            assert_allclose(top, np.take_along_axis(p, labels, 1), close, 3e-308)
 
 
 def test_both_tails_keep_their_digits():

@@ -113,9 +113,8 @@ def test_twenty_newsgroups(name):
     ours, theirs = (model.fit(X, y) for model in both(name))
     assert_array_equal(ours.feature_count_, theirs.feature_count_)
     assert_array_equal(ours.predict(queries), theirs.predict(queries))
-    # The longest posts score near -1e5, where the order of a sum moves it by over 1e-9.
     got, expected = ours.predict_log_proba(queries), theirs.predict_log_proba(queries)
-    assert_allclose(got, expected, rtol=1e-12, atol=1e-9)
+    assert_allclose(got, expected, rtol=0, atol=1e-9)
     if name == "MultinomialNB":
         assert f"{ours.score(queries, truth):.2%}" == "77.28%"
 
