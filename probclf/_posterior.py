@@ -72,6 +72,19 @@ class Posterior:
         self._sweep(rows, kernel.top_k, *out)
         return out
 
+    def reduce(
+        self, rows: Rows, function: Callable[[Floats], Any], out: NDArray[Any]
+    ) -> NDArray[Any]:
+        """Fill `out` with a function of the probabilities, a block of rows at a time."""
+
+        def reduce(scores: Floats, log_prior: Floats, out: NDArray[Any]) -> int:
+            impossible = kernel.softmax(scores, log_prior)
+            out[:] = function(scores)
+            return impossible
+
+        self._sweep(rows, reduce, out)
+        return out
+
     def joint(self, rows: Rows) -> Floats:
         """Return log p(row, class), less any term that no class affects."""
 

@@ -19,6 +19,8 @@ from probclf._types import Domain, Floats, Labels, MatrixLike
 from probclf._validation.arguments import check_priors, check_weights, check_whole
 from probclf._validation.features import Features
 from probclf._validation.labels import encode_labels, find_labels
+from probclf.decision._loss import Loss, rule_for
+from probclf.decision._rules import Rule
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,6 +61,15 @@ class Model(Storable, ABC):
             array.flags.writeable = False
             built[name] = array
         return built[name]
+
+    def rule(self, loss: Any) -> Rule:
+        """Return the Bayes rule of a loss. That of the last `Loss` is kept, for servers."""
+        if not isinstance(loss, Loss):
+            return rule_for(loss, self.classes)
+        last: tuple[Loss, Rule] | None = self.__dict__.get("_rule")
+        if last is None or last[0] is not loss:
+            last = self.__dict__["_rule"] = loss, rule_for(loss, self.classes)
+        return last[1]
 
     def __getstate__(self) -> dict[str, Any]:
         return self._state()
@@ -234,6 +245,58 @@ class Classifier(Estimator[Fitted]):
         k = check_whole(k, "k", 1, len(model.classes))
         best, probabilities = model.posterior.top_k(rows, k)
         return model.classes.take(best), probabilities
+
+    def conditional_risk(self, X: MatrixLike, loss: Any = None) -> Floats:
+        """Return the expected cost of each action.
+
+        Parameters
+        ----------
+        X : array, sparse matrix or frame of shape (n_rows, n_features)
+        loss : Loss, array-like or frame of shape (n_actions, n_classes), optional
+            ``loss[a, c]`` is the cost of action `a` when the truth is `c`. The columns of
+            a plain array follow `classes_`. By default every error costs 1.
+
+        Returns
+        -------
+        ndarray of shape (n_rows, n_actions)
+
+        Examples
+        --------
+        >>> from probclf import MultinomialNB
+        >>> model = MultinomialNB().fit([[3, 0], [0, 3]], ["ham", "spam"])
+        >>> model.conditional_risk([[1, 2]], [[0, 1], [20, 0]])
+        array([[0.8, 4. ]])
+        """
+        model, rows = self._read(X)
+        rule = model.rule(loss)
+        out = np.empty((rows.n_rows, len(rule.actions)))
+        return model.posterior.reduce(rows, rule.risks, out)
+
+    def decide(self, X: MatrixLike, loss: Any = None) -> Labels:
+        """Return the action of least expected cost for each row; of tied ones, the first.
+
+        Parameters
+        ----------
+        X : array, sparse matrix or frame of shape (n_rows, n_features)
+        loss : Loss, array-like or frame of shape (n_actions, n_classes), optional
+            As in `conditional_risk`.
+
+        Returns
+        -------
+        ndarray of shape (n_rows,)
+            The names of the actions. Those of a plain array are the classes if it is
+            square, and else its row numbers.
+
+        Examples
+        --------
+        >>> from probclf import MultinomialNB
+        >>> model = MultinomialNB().fit([[3, 0], [0, 3]], ["ham", "spam"])
+        >>> model.decide([[1, 2], [0, 9]], [[0, 1], [20, 0]]).tolist()
+        ['ham', 'spam']
+        """
+        model, rows = self._read(X)
+        rule, out = model.rule(loss), np.empty(rows.n_rows, np.int64)
+        return rule.actions.take(model.posterior.reduce(rows, rule.best, out))
 
     def score(
         self, X: MatrixLike, y: ArrayLike, sample_weight: ArrayLike | None = None

@@ -1,0 +1,55 @@
+"""From probabilities to the actions of least expected cost, and how well that went.
+
+These functions take plain arrays, so they serve the probabilities of any classifier. A loss
+is always actions x classes: ``loss[a, c]`` is the cost of action a when the truth is c.
+"""
+
+from probclf.decision._detection import (
+    ROC,
+    OperatingPoint,
+    Rates,
+    d_prime,
+    detection_rates,
+    likelihood_ratio_threshold,
+    probability_threshold,
+    roc_curve,
+)
+from probclf.decision._loss import Loss
+from probclf.decision._reliability import (
+    RejectCurve,
+    Reliability,
+    calibration_error,
+    reject_curve,
+    reliability,
+)
+from probclf.decision._risk import (
+    Risk,
+    conditional_risk,
+    decide,
+    expected_risk,
+    realized_risk,
+    shift_priors,
+)
+
+__all__ = [
+    "ROC",
+    "Loss",
+    "OperatingPoint",
+    "Rates",
+    "RejectCurve",
+    "Reliability",
+    "Risk",
+    "calibration_error",
+    "conditional_risk",
+    "d_prime",
+    "decide",
+    "detection_rates",
+    "expected_risk",
+    "likelihood_ratio_threshold",
+    "probability_threshold",
+    "realized_risk",
+    "reject_curve",
+    "reliability",
+    "roc_curve",
+    "shift_priors",
+]
