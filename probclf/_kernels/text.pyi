@@ -8,6 +8,7 @@ _Numbers: TypeAlias = NDArray[np.int32]
 _Rows: TypeAlias = tuple[NDArray[np.int64], _Numbers, _Numbers]
 
 END_OF_TERM: int
+PANEL_WIDTH: int
 
 @final
 class Terms:
@@ -39,6 +40,23 @@ class Learner:
 @final
 class Columns:
     def __new__(cls, terms: Terms, columns: _Numbers) -> Self: ...
+
+@final
+class Panel:
+    def __new__(
+        cls,
+        starts: NDArray[np.int64],
+        columns: _Numbers,
+        gains: NDArray[np.float32],
+        scales: NDArray[np.float64],
+        costs: NDArray[np.float64],
+        signs: NDArray[np.int8],
+    ) -> Self: ...
+    @property
+    def weights(self) -> NDArray[np.float32]: ...
+    @property
+    def scores(self) -> NDArray[np.float64]: ...
+    def descend(self, order: NDArray[np.int64]) -> float: ...
 
 def pack(terms: Iterable[str]) -> bytes: ...
 def group_by_initial(terms: Terms) -> tuple[_Numbers, _Numbers]: ...

@@ -37,6 +37,8 @@ class FittedVectorizer(Storable):
 
     def __post_init__(self) -> None:
         origins = ["complete"] + ["given", "pruned"] * isinstance(self.terms, Vocabulary)
+        if isinstance(self.terms, Vocabulary) and not self.terms:
+            raise ValueError("the vocabulary is empty")
         if not (
             isinstance(self.terms, Vocabulary | Stream)
             and self.origin in origins

@@ -82,13 +82,12 @@ class NotTextError(TypeError):
     """A step that works on text was given something else."""
 
 
-def require_text(document: object) -> str:
+def require_text(
+    document: object, remedy: str = "Convert it, or pass an analyzer that takes it"
+) -> str:
     """Return `document` if it is a string."""
     if not isinstance(document, str):
-        raise NotTextError(
-            f"expected text; got {type(document).__name__}. Convert it, or pass an"
-            " analyzer that takes it"
-        )
+        raise NotTextError(f"expected text; got {type(document).__name__}. {remedy}")
     return document
 
 
@@ -110,4 +109,4 @@ def _check_collection(documents: object) -> None:
             " put a single document in a list"
         )
     if hasattr(type(documents), "columns"):
-        raise ValueError("raw_documents is a data frame: pass its column of text")
+        raise ValueError("the documents are a data frame: pass its column of text")

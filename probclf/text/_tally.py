@@ -175,11 +175,9 @@ class Stream(PickledAsStored):
 
     def extended(self, tally: Tally) -> "Stream":
         """Return the stream with one more batch."""
-        older, newer, size = list(self.tallies), [tally], len(tally.terms)
-        while older and len(older[-1].terms) <= 2 * size:
-            size += len(older[-1].terms)
-            newer.insert(0, older.pop())
-        return Stream((*older, _total(newer)), self.limits)
+        start = first_to_merge([len(it.terms) for it in self.tallies], len(tally.terms))
+        merged = _total([*self.tallies[start:], tally])
+        return Stream((*self.tallies[:start], merged), self.limits)
 
     @functools.cached_property
     def vocabulary(self) -> Vocabulary:
@@ -195,6 +193,15 @@ NO_FREQUENCIES = (
     "partial_fit cannot go on from fit where min_df, max_df or max_features drop terms,"
     " as fit keeps no frequencies: use partial_fit from the first batch on"
 )
+
+
+def first_to_merge(sizes: Sequence[int], size: int) -> int:
+    """Return from where on a new part takes in the old, so that each is twice the next."""
+    start = len(sizes)
+    while start and sizes[start - 1] <= 2 * size:
+        start -= 1
+        size += sizes[start]
+    return start
 
 
 def is_count(value: Any) -> bool:

@@ -64,9 +64,9 @@ class Vocabulary(PickledAsStored):
     def __len__(self) -> int:
         return len(self.order)
 
-    def names(self) -> list[str]:
-        """Return the term of each column."""
-        return self.terms.strings(self.order)
+    def names(self, columns: Any = slice(None)) -> list[str]:
+        """Return the term of each column, or of those given."""
+        return self.terms.strings(self.order[columns])
 
     @functools.cached_property
     def mapping(self) -> dict[str, int]:
@@ -78,10 +78,7 @@ class Vocabulary(PickledAsStored):
 
     @classmethod
     def _from_state(cls, state: dict[str, Any]) -> Self:
-        terms = restore_terms(**state)
-        if not terms:
-            raise ValueError("the vocabulary is empty")
-        return cls(terms)
+        return cls(restore_terms(**state))
 
 
 def require_strings(name: str, terms: Iterable[object]) -> None:

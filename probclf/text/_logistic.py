@@ -1,0 +1,174 @@
+"""The logistic score of a blend: one class against the rest, on all views side by side.
+
+A document is the idf of each term that it holds, scaled to unit length. Terms that occur
+in exactly the same documents get the same weights, so each such group is solved and stored
+as one column. Most terms occur once, and there are several times fewer groups than terms.
+
+The folds are solved beside the whole, as regressions that leave some rows out.
+"""
+
+import operator
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from probclf import _threads
+from probclf._kernels import text as kernels
+from probclf._kernels.labels import number_records
+from probclf._memory import _memory_limit, require_memory
+from probclf._scorers.linear import LinearScorer
+from probclf._state import Storable
+from probclf._types import Codes, Floats, Indices
+from probclf._validation.labels import join_classes
+from probclf.text._corpus import Corpus
+from probclf.text._sample import Bags, Presence, Sample
+from probclf.text._tfidf_vectorizer import inverse_frequency
+
+_C = 100.0
+_FOLDS = 5
+_PASSES = 15
+_TOLERANCE = 0.01
+_MOST_BYTES, _MOST_WORK = 2e9, 1e10
+_PIECE = 1 << 24  # entries visited in one call: about 50 ms
+
+
+@dataclass(frozen=True, eq=False)
+class Logistic(Storable):
+    """The group of each term, view after view, and what a term of each group adds."""
+
+    groups: Codes
+    weights: NDArray[np.float32]
+    """Groups x classes, times the idf, before division by the document's length."""
+
+    @classmethod
+    def fit(cls, corpus: Corpus, held_out: Indices) -> tuple[Self, Floats]:
+        """Fit to the sample, and return also the out-of-fold scores of some of its rows."""
+        assert corpus.sample is not None
+        groups, firsts, X = _group_columns(corpus.sample)
+        require_memory(
+            12 * len(firsts) * len(corpus.classes),
+            f"a blend of {len(corpus.classes):,} classes on {len(firsts):,} columns",
+            "lower max_features, or use method='counts'",
+        )
+        sizes = np.bincount(groups)
+        gains = sizes * _squared_idf(corpus)[firsts]
+        weights, scores = _solve(X, gains, corpus.sample, len(corpus.classes), held_out)
+        weights /= sizes[:, None]
+        return cls(groups, weights), scores
+
+    def check(self, corpus: Corpus) -> None:
+        """Raise ValueError unless this suits the corpus."""
+        groups, weights = self.groups, self.weights
+        if not (
+            (groups.dtype, weights.dtype) == (np.dtype("i4"), np.dtype("f4"))
+            and groups.shape == (sum(counts.n_features for counts in corpus.counts),)
+            and weights.shape[1:] == (len(corpus.classes),)
+            and 0 <= groups.min() <= groups.max() < len(weights)
+            and np.isfinite(weights).all()
+        ):
+            raise ValueError("its logistic weights do not match its terms and classes")
+
+
+class LogisticScorer:
+    """The logistic score of documents, from their terms."""
+
+    def __init__(self, logistic: Logistic, corpus: Corpus) -> None:
+        ends = np.cumsum([counts.n_features for counts in corpus.counts])
+        self.groups, self.weights = np.split(logistic.groups, ends[:-1]), logistic.weights
+        self.squares = np.zeros(len(self.weights), np.float32)
+        self.squares[logistic.groups] = _squared_idf(corpus)
+        # The squared length is one more sum over the same terms.
+        self._scorer = LinearScorer(np.column_stack([self.weights, self.squares]).T)
+
+    def score(self, views: Sequence[Bags], out: Floats) -> None:
+        """Write the score of each document and class."""
+        sums = np.empty((len(views), len(out), out.shape[1] + 1))
+        for (columns, starts), groups, part in zip(views, self.groups, sums, strict=True):
+            self._scorer.score(
+                Bags(groups.take(columns), starts).rows(len(self.weights)), part
+            )
+        total = sums.sum(axis=0)
+        np.divide(total[:, :-1], document_length(total[:, -1:]), out=out)
+
+
+def is_affordable(runs: Sequence[Corpus]) -> bool:
+    """Tell whether a blend of these would fit in memory, and take a few minutes at most."""
+    samples = [run.sample for run in runs if run.sample is not None]
+    n_entries, n_documents = sum(it.size for it in samples), sum(map(len, samples))
+    n_terms = sum(len(vocabulary) for run in runs for vocabulary in run.vocabularies)
+    n_classes = len(join_classes(*(run.classes for run in runs)))
+    n_bytes = 24 * n_entries + 1000 * n_documents + 4 * n_terms * n_classes
+    work = (n_entries + 100 * n_documents) * n_classes
+    return n_bytes <= min(_MOST_BYTES, _memory_limit() / 4) and work <= _MOST_WORK
+
+
+def document_length(squares: Floats) -> Floats:
+    """Return what its sums are divided by. An idf is at least 1; an empty sum is 0."""
+    return np.sqrt(np.maximum(squares, 1))
+
+
+def _squared_idf(corpus: Corpus) -> Floats:
+    frequencies = np.concatenate([counts.table.feature_totals for counts in corpus.counts])
+    return inverse_frequency(frequencies, corpus.class_count.sum()) ** 2
+
+
+def _group_columns(sample: Sample) -> tuple[Codes, Indices, Presence]:
+    """Return the group of each column, the first column of each, and those columns."""
+    keys = np.random.default_rng(0).integers(2**64, size=len(sample), dtype=np.uint64)
+    signatures = np.concatenate([view.T @ keys for view in sample.views])
+    groups = np.empty(len(signatures), np.int32)
+    firsts = number_records(signatures.view(np.uint32).reshape(-1, 2), groups)
+    return groups, firsts, sparse.hstack(sample.views, format="csr")[:, firsts]
+
+
+def _solve(
+    X: Presence, gains: Floats, sample: Sample, n_classes: int, held_out: Indices
+) -> tuple[NDArray[np.float32], Floats]:
+    n, width = len(sample), kernels.PANEL_WIDTH
+    rows = (
+        X.indptr.astype(np.int64),
+        X.indices.astype(np.int32, copy=False),
+        gains.astype(np.float32),
+        1 / document_length(X @ gains),
+        _C * sample.weights.clip(max=1e12),
+    )
+    folds = np.arange(n) % _FOLDS  # the rows go by class, and then at random
+    weights = np.empty((len(gains), n_classes), np.float32)
+    scores = np.empty((len(held_out), n_classes))
+
+    def begin(first: int) -> tuple[kernels.Panel, Any, Any]:
+        classes, left_out = np.divmod(np.arange(first, first + width), _FOLDS + 1)
+        signs = np.where(sample.labels[:, None] == classes, np.int8(1), np.int8(-1))
+        signs *= (folds[:, None] != left_out) & (classes < n_classes)
+        return kernels.Panel(*rows, signs), classes[classes < n_classes], left_out
+
+    firsts, at_once = range(0, n_classes * (_FOLDS + 1), width), _threads.num_threads()
+    for wave in range(0, len(firsts), at_once):
+        panels = [begin(first) for first in firsts[wave : wave + at_once]]
+        _converge([panel for panel, _, _ in panels], n, X.nnz)
+        for panel, classes, left_out in panels:
+            for lane, (c, fold) in enumerate(zip(classes, left_out, strict=False)):
+                if fold == _FOLDS:
+                    weights[:, c] = panel.weights[:, lane]
+                else:
+                    unseen = folds[held_out] == fold
+                    scores[unseen, c] = panel.scores[held_out[unseen], lane]
+    return weights, scores
+
+
+def _converge(panels: list[kernels.Panel], n_rows: int, size: int) -> None:
+    """Pass over the rows until each panel's steps are a small part of its first."""
+    rng, enough = np.random.default_rng(0), dict[kernels.Panel, float]()
+    for _ in range(_PASSES):
+        progress = np.zeros(len(panels))
+        for piece in np.array_split(rng.permutation(n_rows), size // _PIECE + 1):
+            descend = operator.methodcaller("descend", piece)
+            progress += _threads.run(descend, panels, parallel=size > 100_000)
+        steps = dict(zip(panels, progress, strict=True))
+        enough = enough or {panel: _TOLERANCE**2 * step for panel, step in steps.items()}
+        if not (panels := [panel for panel in panels if steps[panel] > enough[panel]]):
+            break
