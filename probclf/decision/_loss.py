@@ -229,7 +229,7 @@ def _check_matrix(matrix: Any) -> Floats:
 
 
 def _names(given: Any, own: Any, shape: tuple[int, ...], name: str) -> tuple[Any, Any]:
-    """Return the names along an axis, and the order in which to take the matrix along it."""
+    """Return the names along an axis, and the order in which to take the matrix."""
     if given is None and own is None:
         return None, slice(None)
     names = distinct_labels(own if given is None else given, name)
