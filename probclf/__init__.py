@@ -19,7 +19,7 @@ from probclf.naive_bayes import (
     PoissonNB,
 )
 from probclf.sequences import TransactionRecognizer
-from probclf.text import CountVectorizer
+from probclf.text import CountVectorizer, TextClassifier, TfidfVectorizer
 
 __all__ = [
     "BernoulliNB",
@@ -31,6 +31,8 @@ __all__ = [
     "GoodnessOfFit",
     "MultinomialNB",
     "PoissonNB",
+    "TextClassifier",
+    "TfidfVectorizer",
     "TransactionRecognizer",
     "__version__",
     "goodness_of_fit",
