@@ -138,7 +138,7 @@ class GenerativeClassifier(Classifier[Summary], ABC):
                [0., 3.]])
         """
         family, features = self._family(), self._require_fitted().features
-        models = [self._mergeable(other, family) for other in (self, *others)]
+        models = [self._mergeable(other) for other in (self, *others)]
         for model in models[1:]:
             features = features.join(model.features, self)
         family = self._adapt(family, features)
@@ -229,8 +229,6 @@ class GenerativeClassifier(Classifier[Summary], ABC):
         self, past: Summary | None, X: MatrixLike, y: Any, classes: Any, sample_weight: Any
     ) -> Self:
         family = self._family()
-        if past is not None:
-            _check_read_alike(past, family)
         known = None if past is None else past.features
         features, rows = self._read_batch(X, family.domain, known, sample_weight)
         family = self._adapt(family, features)
@@ -261,7 +259,7 @@ class GenerativeClassifier(Classifier[Summary], ABC):
             prior = check_priors(given, classes, self._prior_parameter)
         return Summary(classes, features, statistics, family, prior, declared)
 
-    def _mergeable(self, other: Any, family: Family[Any]) -> Summary:
+    def _mergeable(self, other: Any) -> Summary:
         """Return what `other` has learned, if it can be merged with this model."""
         if type(other) is not type(self):
             raise TypeError(f"cannot merge a {type(other).__name__} into {self!r}")
@@ -271,9 +269,7 @@ class GenerativeClassifier(Classifier[Summary], ABC):
                     f"cannot merge models that differ in {name} ({ours!r} and {theirs!r}):"
                     " make them agree with set_params"
                 )
-        model = other._require_fitted()
-        _check_read_alike(model, family)
-        return model
+        return other._require_fitted()
 
     def _sample(
         self, n_samples: int, random_state: Seed, **options: Any
@@ -321,14 +317,6 @@ def declared_classes(earlier: Labels | None, classes: Any) -> Labels | None:
             f" partial_fit, {earlier[:10].tolist()}: repeat it, or leave it out"
         )
     return declared
-
-
-def _check_read_alike(model: Summary, family: Family[Any]) -> None:
-    if model.domain != family.domain:
-        raise ValueError(
-            f"the rows seen so far were read as by {model.family}, and cannot be joined"
-            f" with rows read as by {family}: restore the arguments, or fit anew"
-        )
 
 
 def _equal(a: Any, b: Any) -> bool:

@@ -64,6 +64,7 @@ class Summary(Model):
 
     def part(self, features: Features, family: Family[Any]) -> tuple[Labels, Statistics]:
         """Return what `pool` takes, if it suits the family. Levels may have been added."""
+        family.check_follows(self.family)
         moves = features.moves_from(self.features)
         statistics = self.statistics.recode(moves) if moves else self.statistics
         family.check(statistics)

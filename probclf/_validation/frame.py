@@ -26,6 +26,8 @@ class Frame:
     n_rows: int
 
     def __init__(self, X: MatrixLike, order: tuple[str, ...] | None = None) -> None:
+        if hasattr(type(X), "collect"):
+            raise TypeError("X is a lazy frame: call its collect() first")
         if isinstance(X, np.ndarray) and X.dtype.names:
             X = {name: X[name] for name in X.dtype.names}
         if isinstance(X, Mapping) and not scipy.sparse.issparse(X):
@@ -103,8 +105,6 @@ class Frame:
             return list(X.values())
         if hasattr(type(X), "column_names"):
             return X.columns
-        if hasattr(type(X), "collect"):
-            raise TypeError("X is a lazy frame: call its collect() first")
         if hasattr(type(X), "get_columns"):
             return X.get_columns()
         if scipy.sparse.issparse(X):

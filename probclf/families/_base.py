@@ -43,6 +43,17 @@ class Family(Storable, ABC, Generic[Stats]):
     def compile(self, statistics: Stats) -> Scorer:
         """Estimate each class's distribution, and return its log-likelihood."""
 
+    def check_follows(self, earlier: "Family[Any]") -> None:
+        """Raise ValueError if the statistics of that family cannot be joined with ours."""
+        if not self._reads_like(earlier):
+            raise ValueError(
+                f"the rows seen so far were read as by {earlier}, and cannot be joined with"
+                f" rows read as by {self}: restore the arguments, or fit anew"
+            )
+
+    def _reads_like(self, other: "Family[Any]") -> bool:
+        return self.domain == other.domain
+
     def log_constant(self, rows: Rows) -> Floats | float:
         """Return the term of each row's log-likelihood that the scorer leaves out."""
         return 0.0
