@@ -1,0 +1,5 @@
+"""Discrete Bayesian networks, and the classifiers that model dependence."""
+
+from probclf.networks._network import BayesianNetwork
+
+__all__ = ["BayesianNetwork"]

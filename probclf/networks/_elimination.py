@@ -1,0 +1,136 @@
+"""Exact inference by variable elimination.
+
+The order of elimination is planned on the graph alone, so a query that cannot fit is
+refused before any table is built. Factors hold logarithms: thousands of observations
+cannot underflow them.
+"""
+
+import heapq
+import itertools
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from probclf._memory import require_memory
+from probclf._types import Floats
+from probclf.networks._joint import Joint, Node
+
+_MOST_AXES = 32
+
+
+class _Factor(NamedTuple):
+    """A table of logarithms, whose axes are numbered variables in rising order."""
+
+    scope: tuple[int, ...]
+    values: Floats
+
+
+def log_joint(joint: Joint, asked: Sequence[Node], evidence: Mapping[Node, int]) -> Floats:
+    """Return log P(asked, evidence), with an axis for each node asked. None is observed."""
+    nodes = _ancestors(joint, [*asked, *evidence])  # all others sum to 1
+    fixed = {node: 0 for node in nodes if len(joint.states[node]) == 1} | dict(evidence)
+    free = [node for node in nodes if node not in fixed]
+    sizes = [len(joint.states[node]) for node in free]
+    n_kept = sum(node not in fixed for node in asked)
+    number = {node: v for v, node in enumerate(free)}
+    families = [(*joint.parents[node], node) for node in nodes]
+    scopes = [[number[n] for n in family if n not in fixed] for family in families]
+
+    # Renumbered in the order of elimination, a factor waits in its first variable's bucket.
+    order = [*_plan(scopes, sizes, n_kept), *range(n_kept)]
+    turn, n_summed = {v: t for t, v in enumerate(order)}, len(free) - n_kept
+    sizes = [sizes[v] for v in order]
+    buckets: list[list[_Factor]] = [[] for _ in range(n_summed + 1)]
+
+    def put(factor: _Factor) -> None:
+        buckets[min([*factor.scope, n_summed])].append(factor)
+
+    for family, scope in zip(families, scopes, strict=True):
+        index = tuple(fixed.get(node, slice(None)) for node in family)
+        values, turns = joint.log_tables[family[-1]][index], [turn[v] for v in scope]
+        put(_Factor(tuple(sorted(turns)), values.transpose(np.argsort(turns))))
+    for bucket in buckets[:-1]:
+        put(_sum_first(_product(bucket, sizes)))
+        bucket.clear()
+    shape = [len(joint.states[node]) for node in asked]
+    return _product(buckets[-1], sizes).values.reshape(shape)
+
+
+def _ancestors(joint: Joint, first: Iterable[Node]) -> list[Node]:
+    """Return some nodes, followed by their ancestors."""
+    nodes = list(first)
+    known = set(nodes)
+    for node in nodes:  # it grows
+        nodes += [parent for parent in joint.parents[node] if parent not in known]
+        known.update(joint.parents[node])
+    return nodes
+
+
+def _plan(scopes: list[list[int]], sizes: list[int], n_kept: int) -> list[int]:
+    """Order the variables from `n_kept` on: greedily, by the weight of links added."""
+    neighbours: list[set[int]] = [set() for _ in sizes]
+    for scope in scopes:
+        for a, b in itertools.permutations(scope, 2):
+            neighbours[a].add(b)
+
+    def cost(v: int) -> tuple[float, int, int]:
+        near = neighbours[v]
+        if len(near) >= _MOST_AXES:  # too large for now, and slow to count
+            return math.inf, len(near), v
+        pairs = itertools.combinations(near, 2)
+        links = sum(sizes[a] * sizes[b] for a, b in pairs if b not in neighbours[a])
+        return links, math.prod(sizes[a] for a in near), v
+
+    costs = {v: cost(v) for v in range(n_kept, len(sizes))}
+    heap, order = sorted(costs.values()), []
+    _require_room(range(n_kept), sizes)
+    while heap:
+        entry = heapq.heappop(heap)
+        if costs.get(v := entry[2]) != entry:
+            continue
+        del costs[v]
+        order.append(v)
+        near = neighbours[v]
+        _require_room([v, *near], sizes)
+        changed = set(near)
+        for a in near:
+            neighbours[a].remove(v)
+            for b in near - neighbours[a] - {a}:
+                neighbours[a].add(b)
+                changed |= neighbours[a] & neighbours[b] if a < b else set()
+        for a in changed:
+            if a in costs:
+                costs[a] = cost(a)
+                heapq.heappush(heap, costs[a])
+    return order
+
+
+def _require_room(scope: Sequence[int], sizes: list[int]) -> None:
+    what = f"the query's table over {len(scope)} nodes"
+    remedy = "observe more nodes, ask about fewer, or estimate the answer from sample()"
+    if len(scope) > _MOST_AXES:
+        raise ValueError(f"{what} would be too large for memory: {remedy}")
+    # The product, its factors, its sum, and the sums that wait in later buckets.
+    require_memory(32.0 * math.prod(sizes[v] for v in scope), what, remedy)
+
+
+def _product(factors: list[_Factor], sizes: list[int]) -> _Factor:
+    scope = sorted({v for factor in factors for v in factor.scope})
+    values = np.zeros([sizes[v] for v in scope])
+    for factor in factors:
+        values += factor.values.reshape(
+            [sizes[v] if v in factor.scope else 1 for v in scope]
+        )
+    return _Factor(tuple(scope), values)
+
+
+def _sum_first(factor: _Factor) -> _Factor:
+    """Sum out the first variable. The factor is used up."""
+    values = factor.values
+    peak = np.maximum(values.max(axis=0), -1e300)  # finite, even where all is impossible
+    values -= peak
+    with np.errstate(divide="ignore"):
+        peak += np.log(np.exp(values, out=values).sum(axis=0))
+    return _Factor(factor.scope[1:], peak)
