@@ -18,10 +18,12 @@ from probclf.naive_bayes import (
     MultinomialNB,
     PoissonNB,
 )
+from probclf.networks import BayesianNetwork
 from probclf.sequences import TransactionRecognizer
 from probclf.text import CountVectorizer, TextClassifier, TfidfVectorizer
 
 __all__ = [
+    "BayesianNetwork",
     "BernoulliNB",
     "CategoricalNB",
     "ComplementNB",
