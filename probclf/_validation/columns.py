@@ -3,7 +3,7 @@
 import contextlib
 import math
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Set
 from dataclasses import dataclass
 from functools import cached_property
 from numbers import Complex, Integral, Number, Real
@@ -111,6 +111,10 @@ def read_column(data: Any) -> Column:
         return _from_polars(data)
     if hasattr(data, "factorize"):
         return _from_pandas(data)
+    if isinstance(data, Mapping | Set):
+        raise TypeError(
+            f"it is a {type(data).__name__}: give its cells as a list, in order"
+        )
     if not isinstance(data, np.ndarray):
         # NumPy would turn a list of numbers and strings into strings, in silence.
         is_cell = isinstance(data, str | bytes) or not hasattr(data, "__len__")
@@ -155,7 +159,8 @@ def _from_polars(series: Any) -> Column:
         distinct = series.unique().drop_nulls().to_list()
         codes = series.cast(polars.Enum(distinct)).to_physical().cast(polars.Int32)
         return _from_factors([*distinct, None], codes.fill_null(-1).to_numpy())
-    if dtype.is_float() or (dtype.is_integer() and not series.null_count()):
+    is_plain = dtype.is_integer() and not series.null_count() and "128" not in str(dtype)
+    if is_plain or dtype.is_float():
         return _from_numpy(series.to_numpy())
     return _from_objects(series.to_list())
 

@@ -1,5 +1,6 @@
 """X, in any of its forms, as columns that may differ in type."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from functools import cached_property
 from typing import Any
@@ -30,12 +31,15 @@ class Frame:
             raise TypeError("X is a lazy frame: call its collect() first")
         if isinstance(X, np.ndarray) and X.dtype.names:
             X = {name: X[name] for name in X.dtype.names}
+        if isinstance(X, list | tuple) and X and all(isinstance(x, Mapping) for x in X):
+            keys = dict.fromkeys(key for record in X for key in record)
+            X = {key: [record.get(key) for record in X] for key in keys}
         if isinstance(X, Mapping) and not scipy.sparse.issparse(X):
             X = {key: X[key] for key in (order if order and X.keys() == {*order} else X)}
         self.names, self.numbers = column_labels(X)
-        if self.names is not None and len({*self.names}) < len(self.names):
-            twice = next(name for name in self.names if self.names.count(name) > 1)
-            raise ValueError(f"X has two columns named {twice!r}: rename one")
+        for label, count in Counter(self.names or self.numbers).most_common(1):
+            if count > 1:
+                raise ValueError(f"X has two columns named {label!r}: rename one")
         self.rows: Rows | None = None
         self._read: dict[int, Column] = {}
         self._columns = self._split(X)
