@@ -1,0 +1,53 @@
+/* Dense rows without a copy, for loops that find bad values by themselves.
+ *
+ * Such a loop probes what it reads for infinity and NaN, at one instruction a vector, and
+ * only on a hit asks read_dense what is wrong. */
+#pragma once
+
+#include "rows.h"
+
+INLINE int lies_by_column(const Matrix *m) {
+    return !m->starts.data && labs(m->row_step) < labs(m->values.step);
+}
+
+INLINE int lies_as_doubles(const Matrix *m) {
+    return !m->starts.data && m->values.type == F64 && m->values.step == sizeof(double);
+}
+
+/* Row i, where it lies or else in `scratch`. A dense one is unchecked. NULL at a fault. */
+INLINE const double *dense_row(Batch *batch, int64_t i, double *scratch) {
+    const Matrix *m = batch->matrix;
+    if (m->starts.data) {
+        if (!read_sparse(batch, i, i + 1)) return NULL;
+        memset(scratch, 0, m->n_columns * sizeof *scratch);
+        for (int64_t k = 0; k < batch->starts[1]; k++)
+            scratch[batch->columns[k]] += batch->values[k];
+        return scratch;
+    }
+    const char *row = m->values.data + i * m->row_step;
+    if (lies_as_doubles(m)) return (const double *)row;
+    widen(row, m->values.type, m->values.step, m->n_columns, scratch, 1);
+    return scratch;
+}
+
+/* A probe starts as 0, and stays so while it meets finite values alone. */
+INLINE Vector probe(Vector so_far, Vector x) { return fused(x, splat(0), so_far); }
+
+INLINE int all_finite(const double *values, int64_t n) {
+    Vector vectors = splat(0);
+    double rest = 0;
+    int64_t i = 0;
+    for (; i + LANES <= n; i += LANES) vectors += load(values + i) * 0;
+    for (; i < n; i++) rest += values[i] * 0;
+    return sum_lanes(vectors) + rest == 0;
+}
+
+/* Whether rows in which a probe found something are allowed all the same: it was a gap. */
+static int allows_rows(Batch *batch, int64_t first, int64_t stop) {
+    for (; first < stop && !batch->matrix->starts.data; first += batch->n_rows)
+        if (!read_dense(batch, first, stop)) return 0;
+    return 1;
+}
+
+/* Room for n doubles that starts on a cache line. */
+INLINE double *allocate(int64_t n) { return aligned_alloc(64, (n + 7) / 8 * 64); }

@@ -1,0 +1,164 @@
+/* The sums behind means, variances and covariances. */
+#pragma once
+
+#include "dense.h"
+
+INLINE void add_row_with_gaps(const double *row, int64_t d, double weight,
+                              const double *restrict anchor, double *restrict sums,
+                              double *restrict squares, double *restrict missing) {
+    for (int64_t j = 0; j < d; j++) {
+        uint64_t present = -(uint64_t)(row[j] == row[j]);
+        uint64_t bits[] = {bits_of(row[j] - anchor[j]) & present, bits_of(weight) & ~present};
+        double deviation, lacking;
+        memcpy(&deviation, bits, sizeof deviation), memcpy(&lacking, bits + 1, sizeof lacking);
+        sums[j] += weight * deviation;
+        squares[j] += weight * deviation * deviation;
+        missing[j] += lacking;
+    }
+}
+
+INLINE void add_whole_row(const double *row, int64_t d, double weight, const double *anchor,
+                          double *sums, double *squares, const char *soon) {
+    int64_t j = 0;
+    for (; j + LANES <= d; j += LANES) {
+        __builtin_prefetch(soon + j * sizeof(double));
+        Vector deviation = load(row + j) - load(anchor + j), weighted = weight * deviation;
+        store(sums + j, load(sums + j) + weighted);
+        store(squares + j, fused(weighted, deviation, load(squares + j)));
+    }
+    for (; j < d; j++) {
+        double deviation = row[j] - anchor[j], weighted = weight * deviation;
+        sums[j] += weighted, squares[j] += weighted * deviation;
+    }
+}
+
+/* Add every row of a dense matrix to the sums of its class, in the matrix's own order. */
+static void add_moments(Batch *batch, const int32_t *labels, const double *weights,
+                        const Sums *to) {
+    const Matrix *m = batch->matrix;
+    int64_t d = m->n_columns, first = 0, stop = 0;
+    int in_place = lies_as_doubles(m);
+    for (int64_t i = 0; i < m->n_rows; i++) {
+        const char *source = m->values.data + i * m->row_step;
+        if (!in_place && i == stop) {
+            if (!read_dense(batch, i, m->n_rows)) return;
+            first = i, stop = i + batch->n_rows;
+        }
+        const double *row = in_place ? (const double *)source : batch->values + (i - first) * d;
+        int whole = all_finite(row, d);
+        if (!whole && in_place && !allows_rows(batch, i, i + 1)) return;
+
+        double weight = weights ? weights[i] : 1;
+        if (weight == 0) continue;
+        int64_t c = labels[i], at = c * d;
+        double *anchor = to->anchors + at;
+        if (!to->anchored[c]) {
+            for (int64_t j = 0; j < d; j++) anchor[j] = isnan(anchor[j]) ? row[j] : anchor[j];
+            to->anchored[c] = whole;
+        }
+        to->class_count[c] += weight;
+        if (whole)
+            add_whole_row(row, d, weight, anchor, to->sums + at, to->squares + at, source + 4096);
+        else
+            add_row_with_gaps(row, d, weight, anchor, to->sums + at, to->squares + at,
+                              to->missing + at);
+    }
+}
+
+/* The scatter matrix is A'A, where A holds DEPTH centred rows at a time.
+ *
+ * A is stored as strips that are one vector wide. A tile of the result, TALL x 3 vectors,
+ * stays in registers while the strips stream past: three of them from L1, and the ones that
+ * are broadcast from L2. The rows of the next A lie anywhere in the matrix, so they are
+ * listed a cache line at a time, and each tile prefetches its share of the list. */
+enum { DEPTH = 128, TALL = LANES == 8 ? 8 : 4, STRIP = DEPTH * LANES + 8 };
+
+INLINE void scatter_tile(const int vectors, const double *a, int64_t depth, int64_t i,
+                         int64_t j, int64_t d, double *scatter, const char **wanted,
+                         int64_t n_wanted) {
+    const double *tall = a + i / LANES * STRIP + i % LANES, *wide = a + j / LANES * STRIP;
+    Vector sums[TALL][3];
+    UNROLL for (int k = 0; k < TALL; k++)
+        UNROLL for (int v = 0; v < vectors; v++) {
+            sums[k][v] = splat(0);
+            __builtin_prefetch(scatter + (i + k) * d + j + v * LANES, 1, 2);
+        }
+    for (int64_t r = 0; r < depth; r++, tall += LANES, wide += LANES) {
+        if (r < n_wanted) __builtin_prefetch(wanted[r], 0, 2);
+        Vector x[3];
+        UNROLL for (int v = 0; v < vectors; v++) x[v] = load(wide + v * STRIP);
+        UNROLL for (int k = 0; k < TALL; k++) {
+            Vector y = splat(tall[k / LANES * STRIP + k % LANES]);
+            UNROLL for (int v = 0; v < vectors; v++) sums[k][v] = fused(y, x[v], sums[k][v]);
+        }
+    }
+    /* A vector that overhangs its row spills into the next. It adds the padding's zeros. */
+    UNROLL for (int k = 0; k < TALL; k++)
+        UNROLL for (int v = 0; v < vectors; v++) {
+            int64_t at = (i + k) * d + j + v * LANES;
+            if (at + LANES <= d * d) {
+                store(scatter + at, load(scatter + at) + sums[k][v]);
+            } else {
+                double last[LANES];
+                store(last, sums[k][v]);
+                for (int lane = 0; at + lane < d * d; lane++) scatter[at + lane] += last[lane];
+            }
+        }
+}
+
+static void add_product(const double *a, int64_t depth, int64_t d, double *scatter,
+                        const char **wanted, int64_t n_wanted) {
+    int64_t n_tiles = 0;
+    for (int64_t j = 0; j < d; j += 3 * LANES) n_tiles += (d - j / TALL * TALL + TALL - 1) / TALL;
+    int64_t share = MIN((n_wanted + n_tiles - 1) / n_tiles, depth);
+    for (int64_t j = 0; j < d; j += 3 * LANES)
+        for (int64_t i = j / TALL * TALL; i < d; i += TALL) {
+            int64_t width = MIN(i + TALL, d) - j, n = MIN(share, n_wanted);
+            if (width > 2 * LANES) scatter_tile(3, a, depth, i, j, d, scatter, wanted, n);
+            else if (width > LANES) scatter_tile(2, a, depth, i, j, d, scatter, wanted, n);
+            else scatter_tile(1, a, depth, i, j, d, scatter, wanted, n);
+            wanted += n, n_wanted -= n;
+        }
+}
+
+/* List the cache lines of n rows, and return how many there are: none if they are sparse. */
+static int64_t list_lines(const Matrix *m, const int64_t *order, int64_t n, const char **lines) {
+    int64_t n_lines = 0, size = m->n_columns * m->values.step;
+    if (m->starts.data || m->values.step > 8) return 0;
+    for (int64_t r = 0; r < n && size > 0; r++) {
+        uintptr_t row = (uintptr_t)m->values.data + order[r] * m->row_step;
+        for (uintptr_t at = row / 64 * 64; at < row + size; at += 64)
+            lines[n_lines++] = (const char *)at;
+    }
+    return n_lines;
+}
+
+/* scatter += w (x - mean)(x - mean)' for the n rows of `order`, which have been checked.
+ * Only the lower triangle is right. A row's mean is that of its label, plus the residue. */
+static void add_scatter(Batch *batch, const int64_t *order, int64_t n, const int32_t *labels,
+                        const double *weights, const double *means, const double *residues,
+                        double *scatter) {
+    int64_t d = batch->matrix->n_columns, n_strips = (d + 7) / 8 * 8 / LANES;
+    double *a = allocate(n_strips * STRIP + d), *scratch = a + n_strips * STRIP;
+    const char **wanted = malloc(DEPTH * (d / 8 + 2) * sizeof *wanted);
+    if (!a || !wanted) n = fail(batch, NO_MEMORY, 0, 0, 0);
+    else memset(a + d / LANES * STRIP, 0, (n_strips - d / LANES) * STRIP * sizeof *a);
+
+    for (int64_t first = 0; first < n; first += DEPTH) {
+        int64_t depth = MIN(DEPTH, n - first), next = first + depth;
+        for (int64_t r = 0; r < depth; r++) {
+            int64_t i = order[first + r], j = 0;
+            const double *row = dense_row(batch, i, scratch);
+            if (!row) goto done;
+            const double *mean = means + labels[i] * d, *residue = residues + labels[i] * d;
+            double root = weights ? sqrt(weights[i]) : 1, *to = a + r * LANES;
+            for (; j + LANES <= d; j += LANES, to += STRIP)
+                store(to, root * (load(row + j) - load(mean + j) - load(residue + j)));
+            for (; j < d; j++) *to++ = root * (row[j] - mean[j] - residue[j]);
+        }
+        int64_t n_wanted = list_lines(batch->matrix, order + next, MIN(DEPTH, n - next), wanted);
+        add_product(a, depth, d, scatter, wanted, n_wanted);
+    }
+done:
+    free(a), free(wanted);
+}
