@@ -1,0 +1,202 @@
+"""Weighted means and centred second moments by class, which merge without loss."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from probclf._memory import require_memory
+from probclf._statistics import Statistics
+from probclf._types import Floats, Indices
+from probclf._validation.arguments import check_amounts, check_flag
+
+
+@dataclass(frozen=True, eq=False)
+class Moments(Statistics):
+    """The weight, mean and squared deviations of each class. Tables are classes x features.
+
+    A mean is kept as two floats, so that a long stream at an offset of 1e9 does not gather
+    rounding errors of that size. Where a class has no values, all is 0.
+    """
+
+    total: Floats
+    """The weight of each class's rows."""
+    mean: Floats
+    residue: Floats
+    """What rounding took off the mean."""
+    squares: Floats
+    missing: Floats | None = None
+    """The weight of the cells that were missing, if any were."""
+    scatter: Floats | None = None
+    """The sum of (x - mean)(x - mean)': a matrix for each class, or one for them all."""
+    final: bool = False
+    """Whether these are no longer plain sums, and so cannot merge."""
+
+    def __post_init__(self) -> None:
+        self.__dict__["n_classes"], self.__dict__["n_features"] = self.mean.shape
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), tuple(self._state().values())  # without what is cached
+
+    @property
+    def class_count(self) -> Floats:
+        return self.total
+
+    @cached_property
+    def count(self) -> Floats:
+        """The weight of the cells that were present: one column, if all were."""
+        total = self.total[:, None]
+        return total if self.missing is None else np.maximum(total - self.missing, 0)
+
+    @property
+    def is_pooled(self) -> bool:
+        """Whether there is one scatter matrix for all classes."""
+        return self.scatter is not None and self.scatter.ndim == 2
+
+    @cached_property
+    def overall_mean(self) -> Floats:
+        """The mean of all rows. That of a constant column is exact."""
+        anchor = np.take_along_axis(self.mean, self.count.argmax(axis=0)[None], axis=0)[0]
+        share = ratio(self.count, self.count.sum(axis=0))
+        return np.asarray(anchor + (share * (self.mean - anchor)).sum(axis=0))
+
+    @cached_property
+    def overall_variance(self) -> Floats:
+        """The variance of all rows, which is 0 for a constant column alone."""
+        gaps, count = self.mean - self.overall_mean, self.count.sum(axis=0)
+        between = (ratio(self.count, count) * gaps * gaps).sum(axis=0)
+        return np.asarray(between + ratio(self.squares.sum(axis=0), count))
+
+    def check_range(self) -> None:
+        """Refuse variances so large or so small that float64 cannot work with them."""
+        with np.errstate(over="ignore", invalid="ignore"):
+            variances = self.overall_variance
+            too_large = ~((variances < 1e290) & (self.squares.sum(axis=0) < 1e300))
+        too_small = variances < 1e-280
+        if too_small.any():
+            differ = (self.mean != self.overall_mean) & (self.count > 0)
+            too_small &= (variances > 0) | differ.any(axis=0)
+        if not self.total.sum() < 1e300:
+            raise ValueError("the total weight overflows float64: scale sample_weight down")
+        for columns, what, way in (too_large, "over", "down"), (too_small, "under", "up"):
+            if columns.any():
+                raise ValueError(
+                    f"the variance of column {columns.argmax()} of X {what}flows float64:"
+                    f" scale it {way}"
+                )
+
+    def merge(self, other: Self) -> Self:
+        if self.final or other.final:
+            raise ValueError(
+                "this model takes no more rows, since it holds covariances that were given"
+                " to from_parameters or shrunk by shrinkage='auto': fit anew on all rows"
+            )
+        # A small batch has few classes, and only those are worked on.
+        at = np.flatnonzero(other.total)
+        ours, theirs = self.count[at], other.count[at]
+        mean, residue, squares = self.mean.copy(), self.residue.copy(), self.squares.copy()
+        with np.errstate(over="ignore", invalid="ignore"):
+            gap = (other.mean[at] - mean[at]) + (other.residue[at] - residue[at])
+            # Step from the heavier side's mean, which the result is nearer to.
+            stay = ours >= theirs
+            share = ratio(np.where(stay, theirs, -ours), ours + theirs)
+            mean[at], residue[at] = exact_sum(
+                np.where(stay, mean[at], other.mean[at]),
+                np.where(stay, residue[at], other.residue[at]) + share * gap,
+            )
+            weight = np.abs(share) * np.maximum(ours, theirs)
+            squares[at] += other.squares[at] + weight * gap * gap
+            scatter = None
+            if self.scatter is not None and other.scatter is not None:
+                scatter = self.scatter + other.scatter
+                between = outer_products(weight, gap, self.is_pooled)
+                scatter[... if self.is_pooled else at] += between
+            total = self.total + other.total
+        gaps = [part.missing for part in (self, other) if part.missing is not None]
+        missing = np.sum(gaps, axis=0) if gaps else None
+        return type(self)(total, mean, residue, squares, missing, scatter)
+
+    def relabel(self, positions: Indices, n_classes: int) -> Self:
+        def spread(table: Floats | None) -> Any:
+            if table is None:
+                return None
+            wider = np.zeros((n_classes, *table.shape[1:]))
+            wider[positions] = table
+            return wider
+
+        per_class = self.scatter is not None and not self.is_pooled
+        require_room(n_classes, self.n_features, n_classes if per_class else 0)
+        names = ["total", "mean", "residue", "squares", "missing"] + ["scatter"] * per_class
+        return replace(self, **{name: spread(getattr(self, name)) for name in names})
+
+    @classmethod
+    def _from_state(cls, state: dict[str, Any]) -> Self:
+        self = cls(**state)
+        k, d = self.mean.shape
+        check_flag(self.final, "final")
+        check_amounts(self.total, "class_count")
+        shapes: list[tuple[Floats | None, list[tuple[int, ...]]]] = [
+            (self.total, [(k,)]),
+            (self.scatter, [(d, d), (k, d, d)]),
+            *((t, [(k, d)]) for t in (self.mean, self.residue, self.squares, self.missing)),
+        ]
+        if not (
+            self.residue is not None
+            and all(
+                a.dtype == np.float64 and a.shape in allowed and np.isfinite(a).all()
+                for a, allowed in shapes
+                if a is not None
+            )
+            and (self.squares >= 0).all()
+            and (self.missing is None or (self.scatter is None and self.missing.min() >= 0))
+            and (self.scatter is None or _is_like_a_scatter(self.scatter))
+        ):
+            raise ValueError("its moments are inconsistent")
+        return self
+
+
+def ratio(part: Any, whole: Any) -> Floats:
+    """Return part / whole, and 0 where the whole is 0."""
+    return np.asarray(part / np.where(whole, whole, np.inf))
+
+
+def exact_sum(a: Floats, b: Floats) -> tuple[Floats, Floats]:
+    """Return a + b, and its rounding error (Knuth's two-sum)."""
+    total = a + b
+    from_b = total - a
+    return total, (a - (total - from_b)) + (b - from_b)
+
+
+def outer_products(weights: Floats, vectors: Floats, pooled: bool) -> Floats:
+    """Return w v v' for each row v of `vectors`, or their sum."""
+    roots = np.sqrt(weights) * vectors
+    return roots.T @ roots if pooled else roots[:, :, None] * roots[:, None, :]
+
+
+def diagonals(matrices: Floats) -> Floats:
+    """Return a view of the diagonal of each matrix, which may be written to."""
+    return np.asarray(np.einsum("...ii->...i", matrices))
+
+
+def require_room(n_classes: int, n_features: int, n_matrices: int) -> None:
+    """Refuse moments that would not fit in memory, with the estimates made from them."""
+    require_memory(
+        8.0 * 10 * n_classes * n_features,
+        f"the means and variances of {n_classes:,} classes x {n_features:,} features",
+        "use fewer features, or a model of counts such as MultinomialNB",
+    )
+    require_memory(
+        8.0 * (4 * n_matrices + 2 * bool(n_matrices)) * n_features**2,
+        f"a model with full covariances ({n_matrices:,} of {n_features:,} x"
+        f" {n_features:,})",
+        "use fewer features, or a diagonal covariance such as GaussianNB's",
+    )
+
+
+def _is_like_a_scatter(matrices: Floats) -> bool:
+    if (diagonals(matrices) < 0).any():
+        return False
+    roots = np.sqrt(diagonals(matrices))
+    bound = 1.001 * roots[..., None] * roots[..., None, :] + 1e-150 * roots.max()
+    return bool((np.abs(matrices) <= bound).all())

@@ -1,0 +1,181 @@
+"""From rows to moments, in pieces that threads can share.
+
+One pass finds the means and checks the rows. A second finds the scatter about those means.
+"""
+
+import functools
+import itertools
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from typing import TypeVar
+
+import numpy as np
+
+from probclf import _threads
+from probclf._kernels import moments as kernel
+from probclf._kernels.counts import group
+from probclf._kernels.rows import Rows, dense_rows
+from probclf._statistics.moments import Moments, diagonals, exact_sum, ratio
+from probclf._types import Codes, Floats, Indices
+
+Piece = TypeVar("Piece")
+Result = TypeVar("Result")
+
+_PIECE = 1 << 20  # stored values: about a millisecond
+_LARGEST_PIECE = 1 << 26
+_SCATTER_PIECE = 1 << 26  # rows x features x features: a few milliseconds
+
+
+def sum_moments(
+    rows: Rows, labels: Codes, n_classes: int, weights: Floats | None
+) -> Moments:
+    """Return the weights, means and squares of each class."""
+    size = _LARGEST_PIECE if rows.is_sparse else min(rows.size // 4, _LARGEST_PIECE)
+    size = max(size, _PIECE, 32 * n_classes * rows.n_features)
+    step = size * rows.n_rows // max(rows.size, 1) + 1
+    summarize = _sum_sparse if rows.is_sparse else _sum_dense
+
+    def piece(start: int) -> Moments:
+        at = slice(start, start + step)
+        part = None if weights is None else weights[at]
+        with np.errstate(over="ignore", invalid="ignore"):
+            return summarize(rows.block(at.start, at.stop), labels[at], n_classes, part)
+
+    return functools.reduce(Moments.merge, _in_waves(piece, range(0, rows.n_rows, step)))
+
+
+def with_scatter(
+    moments: Moments, rows: Rows, labels: Codes, weights: Floats | None, pooled: bool
+) -> Moments:
+    """Add the scatter matrices to the moments of these rows."""
+    d = rows.n_features
+    scatter = np.zeros((1 if pooled else moments.n_classes, d, d))
+    if kernel.lies_by_column(rows):
+        # Gathering a class's rows from there would use an eighth of each cache line.
+        step = max(_PIECE // d, 512, min(32 * len(scatter), 8 * _PIECE // d))
+        for start in range(0, rows.n_rows, step):
+            at = slice(start, start + step)
+            block = dense_rows(rows.block(at.start, at.stop).toarray(), "reals")
+            part = None if weights is None else weights[at]
+            _add_scatter(scatter, moments, block, labels[at], part)
+    else:
+        _add_scatter(scatter, moments, rows, labels, weights)
+    kernel.mirror(scatter)
+    return replace(moments, scatter=scatter[0] if pooled else scatter)
+
+
+def with_ledoit_wolf(
+    moments: Moments, rows: Rows, labels: Codes, weights: Floats | None, pooled: bool
+) -> Moments:
+    """Add scatter matrices that are shrunk as Ledoit and Wolf (2004) would, by class.
+
+    That is done on standardised features, so it pulls the correlations towards 0.
+    """
+    d, count = rows.n_features, moments.count
+    variances = ratio(moments.squares, count)
+    variances[variances == 0] = 1
+    step = _PIECE // 16 // d + 1
+
+    def fourth_powers(start: int) -> Floats:
+        codes = labels[start : start + step]
+        part = 1 if weights is None else weights[start : start + step]
+        z = rows.block(start, start + step).toarray() - moments.mean[codes]
+        lengths = np.einsum("ij,ij->i", z, z / variances[codes])
+        return np.bincount(codes, part * lengths * lengths, len(count)).astype(float)
+
+    scatter = with_scatter(moments, rows, labels, weights, pooled=False).scatter
+    assert scatter is not None
+    fourth = np.sum(_threads.run(fourth_powers, range(0, rows.n_rows, step)), axis=0)
+    for c in np.flatnonzero(moments.total):
+        n, scale = moments.total[c], np.sqrt(variances[c])
+        correlation = scatter[c] / scale / (n * scale[:, None])
+        target, size = np.trace(correlation) / d, np.square(correlation).sum()
+        noise = (fourth[c] / n - size) / n
+        diagonals(correlation)[:] -= target
+        shrinkage = np.clip(ratio(noise, np.square(correlation).sum()), 0, 1)
+        scatter[c] *= 1 - shrinkage
+        diagonals(scatter[c])[:] += shrinkage * target * n * variances[c]
+    return replace(moments, scatter=scatter.sum(axis=0) if pooled else scatter, final=True)
+
+
+def _sum_dense(
+    rows: Rows, labels: Codes, n_classes: int, weights: Floats | None
+) -> Moments:
+    anchors = np.full((n_classes, rows.n_features), np.nan)
+    for _ in range(2):
+        total, (sums, squares, missing) = np.zeros(n_classes), np.zeros((3, *anchors.shape))
+        kernel.add_dense(rows, labels, weights, total, anchors, sums, squares, missing)
+        shifts = ratio(sums, total[:, None] - missing)
+        anchors, residue = exact_sum(np.where(np.isnan(anchors), 0, anchors), shifts)
+        centred = squares - shifts * sums
+        # An anchor that was an outlier cancels digits here. The mean is a better one.
+        if not (1e3 * centred < squares).any():
+            break
+    anchors[total[:, None] == missing] = 0
+    return Moments(
+        total, anchors, residue, np.maximum(centred, 0), missing if missing.any() else None
+    )
+
+
+def _sum_sparse(
+    rows: Rows, labels: Codes, n_classes: int, weights: Floats | None
+) -> Moments:
+    order, bounds, work = _by_class(rows, labels, n_classes)
+    total, tables = np.zeros(n_classes), np.zeros((4, n_classes, rows.n_features))
+
+    def piece(classes: tuple[int, int]) -> None:
+        at, own_bounds = slice(*classes), bounds[classes[0] : classes[1] + 1]
+        kernel.summarize_sparse(rows, order, own_bounds, weights, total[at], *tables[:, at])
+
+    cuts = np.flatnonzero(np.diff(work.cumsum() // max(_PIECE, 8 * rows.n_features))) + 1
+    _threads.run(piece, list(itertools.pairwise([0, *cuts.tolist(), n_classes])))
+    anchors, shifts, squares, missing = tables
+    gaps = missing.copy() if missing.any() else None
+    return Moments(total, *exact_sum(anchors, shifts), squares.copy(), gaps)
+
+
+def _add_scatter(
+    scatter: Floats, moments: Moments, rows: Rows, labels: Codes, weights: Floats | None
+) -> None:
+    """Add to each matrix. Those that several pieces share get them in a fixed order."""
+    if len(scatter) == 1:
+        order, bounds = np.arange(rows.n_rows), np.array([0, rows.n_rows])
+    else:
+        order, bounds, _ = _by_class(rows, labels, len(scatter))
+    work = rows.n_features * max(rows.n_features, 64)
+    step = max(_SCATTER_PIECE // work, min(4096, 256 * _SCATTER_PIECE // work + 128))
+
+    def add(piece: tuple[int, int]) -> Floats | None:
+        g, start = piece
+        into = scatter[g] if start == bounds[g] else np.zeros(scatter.shape[1:])
+        part = order[start : min(start + step, bounds[g + 1])]
+        kernel.add_scatter(rows, part, labels, weights, moments.mean, moments.residue, into)
+        return None if start == bounds[g] else into
+
+    pieces = [
+        (g, start)
+        for g, (first, stop) in enumerate(itertools.pairwise(bounds.tolist()))
+        for start in range(first, stop, step)
+    ]
+    results = _in_waves(add, pieces, parallel=rows.n_rows * work > _SCATTER_PIECE // 4)
+    with np.errstate(over="ignore", invalid="ignore"):
+        for (g, _), more in zip(pieces, results, strict=True):
+            if more is not None:
+                scatter[g] += more
+
+
+def _by_class(rows: Rows, labels: Codes, n_classes: int) -> tuple[Indices, ...]:
+    """Return the row numbers sorted by class, the classes' bounds, and their sizes."""
+    order = np.empty(rows.n_rows, np.int64)
+    bounds, work = np.zeros(n_classes + 1, np.int64), np.zeros(n_classes, np.int64)
+    group(rows, labels, order, bounds, work)
+    return order, bounds, work
+
+
+def _in_waves(
+    task: Callable[[Piece], Result], pieces: Sequence[Piece], parallel: bool = True
+) -> Iterator[Result]:
+    """Yield the results in order, holding only a few for each thread."""
+    width = 2 * _threads.num_threads()
+    for start in range(0, len(pieces), width):
+        yield from _threads.run(task, pieces[start : start + width], parallel=parallel)

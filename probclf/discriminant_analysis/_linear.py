@@ -1,0 +1,305 @@
+"""Gaussian classes with one covariance, and the axes that part them best."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Literal, cast
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from probclf._classifier.additive import Additive
+from probclf._classifier.frames import FrameOutput
+from probclf._classifier.gaussian import GaussianSummary
+from probclf._classifier.summary import Summary
+from probclf._errors import warn
+from probclf._posterior import map_blocks
+from probclf._scorers.affine import AffineScorer
+from probclf._types import Floats, MatrixLike
+from probclf._validation.arguments import check_whole
+from probclf.discriminant_analysis._base import DiscriminantAnalysis
+from probclf.families import Gaussian
+from probclf.families._normals import FullNormals
+
+
+@dataclass(frozen=True, eq=False)
+class DiscriminantSummary(GaussianSummary):
+    """A fitted model, with what scikit-learn derives from it under the current priors."""
+
+    n_components: int | None = None
+
+    @cached_property
+    def centre(self) -> Floats:
+        means = self.normals.means
+        return np.asarray(means[0] + self.priors @ (means - means[0]))
+
+    @property
+    def factor(self) -> Floats:
+        return cast("FullNormals", self.normals).factor(0)
+
+    @cached_property
+    def linear_terms(self) -> tuple[Floats, Floats, Floats]:
+        """An origin, and each class's weights and score there."""
+        # The choice adds the same to every class. scikit-learn's solver for a shrunk
+        # covariance measures from 0, and its default one from the centre.
+        is_plain = len(self.classes) == 2 or not self.family.shrinkage
+        origin = self.centre if is_plain else np.zeros(self.features.count)
+        white = (self.normals.means - origin) @ self.factor.T
+        with np.errstate(divide="ignore"):
+            scores = np.log(self.priors) - np.square(white).sum(axis=1) / 2
+        return origin, white @ self.factor, scores
+
+    @cached_property
+    def discriminants(self) -> AffineScorer:
+        origin, weights, scores = self.linear_terms
+        return AffineScorer(weights, scores, origin)
+
+    @cached_property
+    def axes(self) -> tuple[Floats, Floats]:
+        """Fisher's axes as columns, and their shares of the variance between classes."""
+        white = (self.normals.means - self.centre) @ self.factor.T
+        _, spreads, turn = np.linalg.svd(
+            np.sqrt(self.priors)[:, None] * white, full_matrices=False
+        )
+        least = max(self.family.tol * min(spreads[0], 1), 1e-14 * spreads[0])
+        turn = turn[spreads > least][: len(self.classes) - 1]
+        # Each axis points away from the first class that is well off its middle.
+        places = white @ turn.T
+        first = (np.abs(places) > 0.01 * np.abs(places).max(axis=0)).argmax(axis=0)
+        turn *= -np.sign(places[first, np.arange(len(turn))])[:, None]
+        shares = np.square(spreads / (np.linalg.norm(spreads) or 1))
+        return self.factor.T @ turn.T, shares[: len(self.classes) - 1][: self.n_components]
+
+    @cached_property
+    def projection(self) -> tuple[int, AffineScorer | None]:
+        """The number of axes that are kept, and the map on to them."""
+        axes = self.axes[0][:, : self.n_components].T
+        n = len(axes)
+        return n, AffineScorer(axes, np.zeros(n), self.centre) if n else None
+
+    def __post_init__(self) -> None:
+        if self.n_components is not None:
+            check_whole(self.n_components, "n_components", 1)
+
+
+class LinearDiscriminantAnalysis(FrameOutput, DiscriminantAnalysis, Additive[Summary]):
+    """Gaussian classes with one covariance, so that the boundaries are hyperplanes.
+
+    It also projects rows on to the axes that part the classes best.
+
+    Parameters
+    ----------
+    solver : {"svd", "lsqr", "eigen"}, default="svd"
+        Accepted for scikit-learn's sake. The answer does not depend on it.
+    shrinkage : float from 0 to 1, or "auto", optional
+        Pulls the covariance towards its mean variance. "auto" is Ledoit-Wolf.
+    priors : array-like of shape (n_classes,), optional
+        By default the classes' frequencies. They do not enter the covariance.
+    n_components : int, optional
+        How many axes `transform` keeps: at most min(n_classes - 1, n_features).
+    store_covariance : bool, default=False
+        Accepted for scikit-learn's sake. `covariance_` is always there.
+    tol : float, default=1e-4
+        Among standardised features, a direction with no more spread than this is constant.
+    covariance_estimator : None
+        Not supported.
+
+    Attributes
+    ----------
+    classes_, class_count_, priors_ : ndarray of shape (n_classes,)
+    means_ : ndarray of shape (n_classes, n_features)
+    covariance_ : ndarray of shape (n_features, n_features)
+    coef_, intercept_, xbar_, scalings_, explained_variance_ratio_ : ndarray
+    n_features_in_ : int
+    feature_names_in_ : ndarray of shape (n_features,)
+
+    Examples
+    --------
+    >>> from probclf import LinearDiscriminantAnalysis
+    >>> model = LinearDiscriminantAnalysis().fit([[0], [2], [3], [5]], [0, 0, 1, 1])
+    >>> model.predict_proba([[2]]).round(3)
+    array([[0.818, 0.182]])
+    """
+
+    def __init__(
+        self,
+        solver: Literal["svd", "lsqr", "eigen"] = "svd",
+        shrinkage: float | Literal["auto"] | None = None,
+        priors: ArrayLike | None = None,
+        n_components: int | None = None,
+        store_covariance: bool = False,
+        tol: float = 1e-4,
+        covariance_estimator: None = None,
+    ) -> None:
+        self.solver = solver
+        self.shrinkage = shrinkage
+        self.priors = priors
+        self.n_components = n_components
+        self.store_covariance = store_covariance
+        self.tol = tol
+        self.covariance_estimator = covariance_estimator
+
+    @property
+    def covariance_(self) -> Floats:
+        """The covariance within classes."""
+        return np.asarray(self.covariances_[0])
+
+    @property
+    def coef_(self) -> Floats:
+        """The weights, classes x features; for two classes one row, of the log odds."""
+        model = self._model()
+        return model.attribute("coef", lambda: _or_odds(model.linear_terms[1]))
+
+    @property
+    def intercept_(self) -> Floats:
+        """The constant that goes with `coef_`. It includes the log prior."""
+        model = self._model()
+        origin, _, scores = model.linear_terms
+        return model.attribute("intercept", lambda: _or_odds(scores) - self.coef_ @ origin)
+
+    @property
+    def xbar_(self) -> Floats:
+        """The mean of the class means, under the priors."""
+        model = self._model()
+        return model.attribute("xbar", lambda: model.centre)
+
+    @property
+    def scalings_(self) -> Floats:
+        """The axes of `transform`, as columns. Classes have variance 1 along each."""
+        model = self._model()
+        return model.attribute("scalings", lambda: model.axes[0])
+
+    @property
+    def explained_variance_ratio_(self) -> Floats:
+        """Each kept axis's share of the variance between classes."""
+        model = self._model()
+        return model.attribute("explained_variance_ratio", lambda: model.axes[1])
+
+    def decision_function(self, X: MatrixLike) -> Floats:
+        """Return ``X @ coef_.T + intercept_``: for two classes, the log odds.
+
+        Parameters
+        ----------
+        X : array, sparse matrix or frame of shape (n_rows, n_features)
+
+        Returns
+        -------
+        ndarray of shape (n_rows,) for two classes, else (n_rows, n_classes)
+
+        Examples
+        --------
+        >>> model = LinearDiscriminantAnalysis().fit([[0], [2], [3], [5]], [0, 0, 1, 1])
+        >>> model.decision_function([[2]])
+        array([-1.5])
+        """
+        if len(self.classes_) == 2:
+            return super().decision_function(X)
+        return self._apply(X, len(self.classes_), self._model().discriminants)
+
+    def transform(self, X: MatrixLike) -> Any:
+        """Return ``(X - xbar_) @ scalings_``, for the first `n_components` axes.
+
+        Parameters
+        ----------
+        X : array, sparse matrix or frame of shape (n_rows, n_features)
+
+        Returns
+        -------
+        ndarray of shape (n_rows, n_components), or the frame that `set_output` chose
+
+        Examples
+        --------
+        >>> model = LinearDiscriminantAnalysis().fit([[0], [2], [3], [5]], [0, 0, 1, 1])
+        >>> model.transform([[1], [4]]).ravel()
+        array([-1.5,  1.5])
+        """
+        projected = self._apply(X, *self._model().projection)
+        return self._as_chosen(projected, self.get_feature_names_out(), X)
+
+    def fit_transform(
+        self, X: MatrixLike, y: ArrayLike, sample_weight: ArrayLike | None = None
+    ) -> Any:
+        """Call `fit`, and then `transform` on the same rows.
+
+        Examples
+        --------
+        >>> X, y = [[0], [2], [3], [5]], [0, 0, 1, 1]
+        >>> LinearDiscriminantAnalysis().fit_transform(X, y).ravel()
+        array([-2.5, -0.5,  0.5,  2.5])
+        """
+        return self.fit(X, y, sample_weight).transform(X)
+
+    def get_feature_names_out(
+        self, input_features: ArrayLike | None = None
+    ) -> NDArray[np.object_]:
+        """Return the names of the columns of `transform`.
+
+        Parameters
+        ----------
+        input_features : array-like of str, optional
+            Only checked against the features seen in ``fit``.
+
+        Examples
+        --------
+        >>> model = LinearDiscriminantAnalysis().fit([[0], [2], [3], [5]], [0, 0, 1, 1])
+        >>> model.get_feature_names_out().tolist()
+        ['lineardiscriminantanalysis0']
+        """
+        model = self._model()
+        if input_features is not None:
+            given, features = tuple(np.ravel(input_features)), model.features
+            # Programs match on scikit-learn's wording of these errors.
+            if features.names not in (None, given):
+                raise ValueError("input_features is not equal to feature_names_in_")
+            if len(given) != features.count:
+                raise ValueError(
+                    "input_features should have length equal to number of features"
+                    f" ({features.count}), got {len(given)}"
+                )
+        prefix = type(self).__name__.lower()
+        return np.array([f"{prefix}{i}" for i in range(model.projection[0])], dtype=object)
+
+    def _apply(self, X: MatrixLike, width: int, scorer: AffineScorer | None) -> Floats:
+        _, rows = self._read(X)
+        out = np.empty((rows.n_rows, width))
+        if scorer is not None:
+            map_blocks(scorer.score, rows, width, out)
+        return out
+
+    def _family(self) -> Gaussian:
+        return self._full_family(("svd", "lsqr", "eigen"), shared=True)
+
+    def _model(self) -> DiscriminantSummary:
+        return cast("DiscriminantSummary", super()._model())
+
+    def _summary(self, *arguments: Any) -> DiscriminantSummary:
+        state = super()._summary(*arguments)._state()
+        model = DiscriminantSummary(**state, n_components=self.n_components)
+        if not isinstance(model.prior, str) and abs(model.prior.sum() - 1) > 1e-5:
+            warn("The priors do not sum to 1, and are scaled so that they do.")
+        return model
+
+    def _check_complete(self) -> None:
+        super()._check_complete()
+        most = min(len(self.classes_) - 1, self.n_features_in_)
+        if (self.n_components or 0) > most:
+            raise ValueError(
+                "n_components cannot be larger than min(n_features, n_classes - 1), which"
+                f" is {most} for {len(self.classes_)} classes and n_features ="
+                f" {self.n_features_in_}; got {self.n_components}"
+            )
+
+    def _restore(self, fitted: Any) -> None:
+        super()._restore(fitted)
+        if not (isinstance(fitted, DiscriminantSummary) and fitted.statistics.is_pooled):
+            raise ValueError("it holds no shared covariance")
+
+    def __sklearn_tags__(self) -> Any:
+        from sklearn.utils import TransformerTags
+
+        tags = super().__sklearn_tags__()
+        tags.transformer_tags = TransformerTags()
+        return tags
+
+
+def _or_odds(by_class: Floats) -> Floats:
+    return np.diff(by_class, axis=0) if len(by_class) == 2 else by_class

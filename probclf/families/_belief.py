@@ -1,0 +1,162 @@
+"""The posterior of Gaussian parameters, and the estimates that are read off it.
+
+With a prior (m0, k0, scale0, dof0), and n rows of mean m and scatter S:
+
+    k = k0 + n,   mean = (k0 m0 + n m) / k,   dof = dof0 + n,
+    scale = scale0 + S + k0 n / k (m - m0)(m - m0)'.
+
+A spread that is shared, among classes or among features, sums the last two over them. With
+no prior, k0, dof0 and scale0 are 0.
+"""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from probclf._statistics.moments import Moments, diagonals, outer_products, ratio
+from probclf._types import Floats
+from probclf.families.conjugate import ConjugatePrior, MeanPosterior, check_spread
+
+
+class Belief:
+    """Normal-inverse-Wishart. Tables have a row for each class, or one if it is shared."""
+
+    def __init__(
+        self, moments: Moments, covariance: str, shared: bool, prior: ConjugatePrior | None
+    ) -> None:
+        self._moments, self._covariance, self._shared = moments, covariance, shared
+        count, scatter = moments.count, moments.scatter
+        self._live = moments.overall_variance > 0
+        self._weight0 = self._dof0 = 0.0
+        if prior is None:
+            self.means = np.where(count > 0, moments.mean, moments.overall_mean)
+            self._scale = self._sum(moments.squares) if scatter is None else _stack(scatter)
+        else:
+            mean0, self._scale0, self._dof0 = prior._for(moments, covariance)
+            self._weight0, self._live = prior.mean_weight, self._variances(self._scale0) > 0
+            gaps, pull = moments.mean - mean0, self._weight0 / (self._weight0 + count)
+            self.means = np.where(count > 0, moments.mean - pull * gaps, mean0)
+            self._scale = self._scale0 + (
+                self._sum(moments.squares + pull * count * gaps * gaps)
+                if scatter is None
+                else _stack(scatter + outer_products(pull * count, gaps, shared))
+            )
+        self._weight = self._weight0 + count
+        self._rows, self._n_means = self._sum(count), self._sum(np.sign(count))
+        self._order = np.count_nonzero(self._live) if covariance == "full" else 1
+
+    def spreads(self, estimate: str) -> tuple[Floats, Floats | None]:
+        """Return the variances or covariances. Those of a t are shapes, and have dof."""
+        if estimate == "predictive":
+            dof = np.broadcast_arrays(self._marginal_dof, self._weight)[0]
+            shapes = self._times(self._scale, (1 + 1 / self._weight) / dof)
+            return shapes, dof if self._covariance == "diagonal" else dof.max(axis=1)
+        divisor = self._rows
+        if estimate == "map":  # the joint mode of the means and the spread
+            divisor = divisor + self._dof0 + self._order + 1 + self._n_means
+        elif estimate == "unbiased":
+            divisor = np.maximum(divisor - self._n_means, 0)
+            if ((divisor == 0) & (self._variances(self._scale) > 0)).any():
+                raise ValueError(
+                    "estimate='unbiased' counts a weight as so many rows, and a class has"
+                    " no more than 1 in all: scale sample_weight up, or use estimate='ml'"
+                )
+        spreads = self._over(self._scale, divisor)
+        if estimate != "map" and not self._rows.all():
+            self._fill_unseen(spreads)
+        return spreads, None
+
+    def of_mean(self, c: int, known: ArrayLike | None) -> MeanPosterior:
+        """Return the posterior of a class's mean, given its covariance if that is known."""
+        d, g, weight = self.means.shape[1], 0 if self._shared else c, self._weight[c]
+        if known is not None:
+            is_matrix = np.ndim(known) == 2 and len(weight) == 1
+            kind = "full" if is_matrix else "diagonal"
+            scale, dof = check_spread(known, d, kind, "covariance"), np.full(1, np.inf)
+        else:
+            # Without a prior this is the t of a confidence interval, feature by feature.
+            dof = (self._marginal_dof if self._weight0 else self._rows - self._n_means)[g]
+            scale = ratio(self._scale[g], np.maximum(dof, 0))
+        dof = np.where(weight > 0, np.maximum(dof, 0), 0) * np.ones(d)
+        return MeanPosterior(self.means[c].copy(), ratio(scale, weight), dof)
+
+    def log_marginal_likelihood(self) -> float:
+        """Return the ratio of the normalising constants of the posterior and the prior."""
+        from scipy.special import multigammaln
+
+        def log_normaliser(scale: Floats, dof: Floats) -> Floats:
+            if self._covariance == "full":
+                scale = scale[..., live, :][..., live]
+                roots = np.linalg.cholesky(scale).diagonal(0, -2, -1)
+                log_determinant = 2 * np.log(roots).sum(axis=-1, keepdims=True)
+            else:
+                log_determinant = np.log(scale[..., own])
+            return np.asarray(multigammaln(dof / 2, p) - dof / 2 * log_determinant)
+
+        p, live = self._order, np.flatnonzero(self._live)
+        if not len(live):
+            return 0.0
+        own = live if self._covariance == "diagonal" else live[:1]
+        rows = np.broadcast_to(self._rows, (len(self._rows), len(self._live)))[:, own]
+        of_spreads = (
+            log_normaliser(self._scale, self._dof0 + rows)
+            - log_normaliser(self._scale0, np.asarray(self._dof0))
+            - rows * p / 2 * np.log(np.pi)
+        )
+        of_means = np.log(self._weight0 / self._weight) / 2 * self._live
+        return float(of_spreads.sum() + of_means.sum())
+
+    def draw(self, rng: np.random.RandomState) -> tuple[Floats, Floats]:
+        """Return means and spreads, drawn from the posterior."""
+        dof, noise = self._dof0 + self._rows, rng.standard_normal(self.means.shape)
+        noise /= np.sqrt(self._weight)
+        if self._covariance != "full":
+            is_spherical = self._covariance == "spherical"
+            dof = dof.max(axis=1, keepdims=True) if is_spherical else dof + 0 * self._scale
+            variances = self._scale / np.maximum(rng.chisquare(dof), 1e-100)
+            return self.means + noise * np.sqrt(variances), variances
+        p, cells = self._order, np.ix_(self._live, self._live)
+        roots = np.zeros(self._scale.shape)
+        for root, scale, n in zip(roots, self._scale, dof, strict=True):
+            # Bartlett: a standard Wishart is B B', for this triangle B.
+            bartlett = np.tril(rng.standard_normal((p, p)))
+            chi_squares = np.maximum(rng.chisquare(n - np.arange(p)), 1e-100)
+            diagonals(bartlett)[:] = np.sqrt(chi_squares)
+            root[cells] = np.linalg.solve(bartlett, np.linalg.cholesky(scale[cells]).T)
+        return self.means + (noise[:, None] @ roots)[:, 0], roots.swapaxes(1, 2) @ roots
+
+    @property
+    def _marginal_dof(self) -> Floats:
+        return np.asarray(self._dof0 + self._rows - self._order + 1)
+
+    def _sum(self, table: Floats) -> Floats:
+        """Sum a table over the classes and the features that have one spread."""
+        if self._shared:
+            table = table.sum(axis=0, keepdims=True)
+        if self._covariance == "spherical":
+            table = (table * self._live).sum(axis=1, keepdims=True) * self._live
+        return table
+
+    def _fill_unseen(self, spreads: Floats) -> None:
+        """Where a class has no values, let it look like the data as a whole."""
+        moments, variances = self._moments, self._moments.overall_variance
+        if moments.scatter is not None:
+            gaps, n = moments.mean - moments.overall_mean, moments.total.sum()
+            between = outer_products(moments.count / n, gaps, pooled=True)
+            spreads[moments.total == 0] = moments.scatter.sum(axis=0) / n + between
+            return
+        if self._covariance == "spherical":
+            variances = ratio(variances.sum() * self._live, self._live.sum())
+        np.copyto(spreads, variances, where=self._rows == 0)
+
+    def _variances(self, scale: Floats) -> Floats:
+        return diagonals(scale) if self._covariance == "full" else scale
+
+    def _times(self, scale: Floats, table: Floats) -> Floats:
+        return scale * (table[..., None] if self._covariance == "full" else table)
+
+    def _over(self, scale: Floats, table: Floats) -> Floats:
+        return ratio(scale, table[..., None] if self._covariance == "full" else table)
+
+
+def _stack(matrices: Floats) -> Floats:
+    return matrices.reshape(-1, *matrices.shape[-2:])

@@ -1,0 +1,207 @@
+"""Real-valued features as a Gaussian for each class."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+
+from probclf._kernels.rows import Rows
+from probclf._scorers import Scorer
+from probclf._statistics.moments import Moments, diagonals, ratio, require_room
+from probclf._statistics.summing import sum_moments, with_ledoit_wolf, with_scatter
+from probclf._types import Codes, Domain, Floats
+from probclf._validation.arguments import check_amount, check_flag
+from probclf.families._base import Family
+from probclf.families._belief import Belief
+from probclf.families._normals import DiagonalNormals, FullNormals, Normals
+from probclf.families._whitening import FLOOR, NOISE, whiten
+from probclf.families.conjugate import ConjugatePrior
+
+
+@dataclass(frozen=True, eq=False)
+class Gaussian(Family[Moments]):
+    """log p(x | c) = -((x - m_c)' inv(S_c) (x - m_c) + log |2 pi S_c|) / 2.
+
+    Parameters
+    ----------
+    covariance : {"spherical", "diagonal", "full"}, default="diagonal"
+        All but "full" take missing cells.
+    shared : bool, default=False
+        Whether the classes have one covariance between them.
+    estimate : {"ml", "unbiased", "map", "predictive"}, default="ml"
+    prior : ConjugatePrior, optional
+        For "map" and "predictive".
+    shrinkage : float or "auto", default=0.0
+        S becomes (1 - shrinkage) S + shrinkage * trace(S) / d * I. "auto" is Ledoit-Wolf.
+    ridge : float, default=0.0
+        S then becomes (1 - ridge) S + ridge * I.
+    smoothing : float, default=0.0
+        Last, this share of a variance over all rows is added to each variance.
+    var_floor : {"feature", "largest"}, default="feature"
+        Which variance that is: the feature's own, or the largest of any.
+    tol : float, default=1e-4
+        Among standardised features, a direction with no more spread than this is constant.
+
+    Examples
+    --------
+    >>> Gaussian("full", shared=True).domain
+    'reals'
+    """
+
+    covariance: Literal["spherical", "diagonal", "full"] = "diagonal"
+    shared: bool = False
+    estimate: Literal["ml", "unbiased", "map", "predictive"] = "ml"
+    prior: ConjugatePrior | None = None
+    shrinkage: float | Literal["auto"] = 0.0
+    ridge: float = 0.0
+    smoothing: float = 0.0
+    var_floor: Literal["feature", "largest"] = "feature"
+    tol: float = 1e-4
+
+    def __post_init__(self) -> None:
+        check_choice(self.covariance, "covariance", "spherical", "diagonal", "full")
+        check_choice(self.estimate, "estimate", "ml", "unbiased", "map", "predictive")
+        check_choice(self.var_floor, "var_floor", "feature", "largest")
+        check_flag(self.shared, "shared")
+        numbers = {"ridge": 1, "smoothing": np.inf, "tol": np.inf}
+        if not isinstance(self.shrinkage, str):
+            numbers["shrinkage"] = 1
+        elif self.shrinkage != "auto" or self.covariance != "full":
+            raise ValueError(
+                "shrinkage must be a number from 0 to 1 or, for a full covariance, 'auto';"
+                f" got {self.shrinkage!r}"
+            )
+        for name, high in numbers.items():
+            object.__setattr__(self, name, check_amount(getattr(self, name), name, high))
+        if not isinstance(self.prior, ConjugatePrior | None):
+            raise ValueError(
+                f"conjugate_prior must be a ConjugatePrior; got {self.prior!r}"
+            )
+        if self.prior is not None and not self.is_conjugate:
+            raise ValueError(
+                f"estimate={self.estimate!r} uses no conjugate_prior: leave it out, or set"
+                " estimate to 'map' or 'predictive'"
+            )
+
+    @property
+    def domain(self) -> Domain:
+        """Reals, with gaps unless the covariance is full."""
+        return "reals" if self.covariance == "full" else "gaps"
+
+    @property
+    def is_conjugate(self) -> bool:
+        """Whether the estimate rests on a prior."""
+        return self.estimate in ("map", "predictive")
+
+    def summarize(
+        self, rows: Rows, labels: Codes, n_classes: int, weights: Floats | None
+    ) -> Moments:
+        """Return the moments of each class, and a scatter if the covariance is full."""
+        is_pooled = self.shared and self.estimate != "predictive"
+        n_matrices = 1 if is_pooled and self.shrinkage != "auto" else n_classes
+        require_room(n_classes, rows.n_features, n_matrices * (self.covariance == "full"))
+        moments = sum_moments(rows, labels, n_classes, weights)
+        if self.covariance != "full":
+            return moments
+        moments.check_range()
+        complete = with_ledoit_wolf if self.shrinkage == "auto" else with_scatter
+        return complete(moments, rows, labels, weights, self.shared)
+
+    def check(self, statistics: Moments) -> None:
+        """Refuse moments of another kind, or of a size that float64 cannot work with."""
+        if not isinstance(statistics, Moments):
+            raise ValueError("a Gaussian needs moments")
+        is_full = self.covariance == "full"
+        kind = (statistics.scatter is not None, statistics.is_pooled)
+        if kind != (is_full, is_full and self.shared):
+            raise ValueError(
+                "the rows seen so far were summarized for another kind of covariance:"
+                " restore covariance and shared, or fit anew"
+            )
+        statistics.check_range()
+        if self.prior is not None:
+            self.prior._for(statistics, self.covariance)
+
+    def compile(self, statistics: Moments) -> Scorer:
+        """Return the log density of each class."""
+        return self._normals(statistics).scorer
+
+    def sample(self, statistics: Moments, c: int, n: int, rng: np.random.Generator) -> Any:
+        """Draw n rows of class c."""
+        return self._normals(statistics).sample(c, n, rng)
+
+    def describe(self, statistics: Moments, j: int) -> dict[Any, Floats]:
+        """Return the mean and the standard deviation of feature j in each class."""
+        normals = self._normals(statistics)
+        return {"mean": normals.means[:, j], "sd": np.sqrt(normals.variances[:, j])}
+
+    def log_marginal_likelihood(self, statistics: Moments) -> float:
+        """Return log p(rows | labels) under the conjugate prior."""
+        return self._proper_belief(statistics).log_marginal_likelihood()
+
+    def draw(self, statistics: Moments, rng: np.random.RandomState) -> Scorer:
+        """Draw the means and covariances from their posterior."""
+        return self._settle(statistics, *self._proper_belief(statistics).draw(rng)).scorer
+
+    def _belief(self, moments: Moments) -> Belief:
+        prior = (self.prior or ConjugatePrior()) if self.is_conjugate else None
+        return Belief(moments, self.covariance, self.shared, prior)
+
+    def _proper_belief(self, moments: Moments) -> Belief:
+        if not self.is_conjugate or self.shrinkage or self.ridge or self.smoothing:
+            raise NotImplementedError(
+                "this Gaussian model has no conjugate prior: use GaussianClassifier with"
+                " estimate='map' or 'predictive', and no shrinkage"
+            )
+        return self._belief(moments)
+
+    def _normals(self, moments: Moments) -> Normals:
+        """Return the estimated distributions, which are kept with the moments."""
+        family, normals = moments.__dict__.get("_estimated", (None, None))
+        if family is not self:
+            belief = self._belief(moments)
+            spreads, dof = belief.spreads(self.estimate)
+            self._regularise(spreads, moments)
+            normals = self._settle(moments, belief.means, spreads, dof)
+            moments.__dict__["_estimated"] = self, normals
+        return normals  # type: ignore[no-any-return]
+
+    def _regularise(self, spreads: Floats, moments: Moments) -> None:
+        variances = diagonals(spreads) if self.covariance == "full" else spreads
+        if self.shrinkage not in (0, "auto") and self.covariance != "spherical":
+            target = variances.mean(axis=1, keepdims=True)
+            spreads *= 1 - float(self.shrinkage)
+            variances += self.shrinkage * target
+        if self.ridge:
+            spreads *= 1 - self.ridge
+            variances += self.ridge
+        if self.smoothing:
+            variances += self._added_variance(moments)
+
+    def _added_variance(self, moments: Moments) -> Any:
+        overall = moments.overall_variance
+        return self.smoothing * (overall.max() if self.var_floor == "largest" else overall)
+
+    def _settle(
+        self, moments: Moments, means: Floats, spreads: Floats, dof: Floats | None = None
+    ) -> Normals:
+        """Deal with what is constant, and return the distributions."""
+        overall = moments.overall_variance
+        centre, constant = moments.overall_mean, overall == 0
+        if self.covariance == "full":
+            is_regular = self.is_conjugate or self.shrinkage or self.ridge or self.smoothing
+            whitening = whiten(spreads, moments, None if is_regular else self.tol)
+            shared = self.shared and dof is None
+            return FullNormals(means, dof, centre, constant, whitening, shared)
+        if self.covariance == "spherical":
+            overall = ratio(overall.sum() * ~constant, np.count_nonzero(overall))
+        # With shrinkage a constant column may have a variance in some classes alone.
+        floor = FLOOR * np.where(constant, spreads.max(axis=0), overall)
+        np.copyto(spreads, floor, where=spreads <= NOISE * overall)
+        return DiagonalNormals(means, dof, centre, constant, spreads)
+
+
+def check_choice(value: Any, name: str, *choices: str) -> None:
+    """Refuse a value that is none of the choices."""
+    if not (isinstance(value, str) and value in choices):
+        raise ValueError(f"{name} must be one of {list(choices)}; got {value!r}")
