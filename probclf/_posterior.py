@@ -107,7 +107,14 @@ class Posterior:
             scores = np.empty((block.n_rows, self._n_classes))
             self._scorer.score(block, scores)
             kernel.log_softmax(scores, log_prior, evidence)
-            evidence += log_constant(block)
+            with np.errstate(over="ignore", invalid="ignore"):
+                constant = log_constant(block)
+            if (lost := np.isnan(constant) | np.isposinf(constant)).any():
+                raise ValueError(
+                    f"the log density of row {block.first_row + lost.argmax()} of X"
+                    " overflows float64: scale X down"
+                )
+            evidence += constant
 
         out = np.empty(rows.n_rows)
         map_blocks(fill, rows, self._n_classes, out)
