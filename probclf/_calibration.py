@@ -54,13 +54,15 @@ class Calibration(Storable):
         labels: Codes,
         class_count: Floats,
         weights: Floats | None = None,
+        ceiling: float = 1.0,
     ) -> Self:
         """Fit to held-out scores, log prior included: for each model, rows x classes.
 
         `class_count` says which classes have rows, if not in this sample. A row that
         some model gives -inf in its own class says nothing of temperature, and is skipped.
+        Scores are multiplied by more than `ceiling` only as far as the rows demand it.
         """
-        problem = _Problem(scores, lengths, labels, class_count, weights)
+        problem = _Problem(scores, lengths, labels, class_count, weights, ceiling)
         intercepts, slopes, bias = problem.split(problem.solve())
         scales = np.exp(slopes * problem.centre - intercepts)
         return cls(scales, -slopes, problem.mask + bias)
@@ -143,6 +145,7 @@ class _Problem:
         labels: Codes,
         class_count: Floats,
         weights: Floats | None,
+        ceiling: float,
     ) -> None:
         n, m, k = len(labels), len(scores), len(class_count)
         self.mask = np.where(class_count > 0, 0, -np.inf)
@@ -168,7 +171,7 @@ class _Problem:
         slope = -0.5 * (np.ptp(lengths[share > 0]) > 0 if share.any() else 0)
         typical = (gaps * np.exp(slope * self.t) * share).sum(axis=1)
         lead = 1 + np.log2(max(int(np.count_nonzero(class_count)), 2))
-        intercepts = np.log(lead / m / np.where(typical > 1e-100, typical, lead))
+        intercepts = np.log(lead / m / np.maximum(typical, lead / m / ceiling))
         self.start = np.concatenate([intercepts, np.full(m, slope), np.zeros(k)])
         self.precision = np.repeat([1.0, 4.0, 1.0], [m, m, k])
 

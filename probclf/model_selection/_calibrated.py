@@ -20,8 +20,8 @@ from probclf._scorers import Score, Scorer
 from probclf._types import Domain, Floats, MatrixLike
 from probclf._validation.arguments import check_amounts, check_priors, check_weights
 from probclf._validation.labels import encode_labels
-from probclf.model_selection._held_out import HeldOut, lengths_of
-from probclf.model_selection._refits import check_groups, unfitted
+from probclf.model_selection._held_out import HeldOut, lengths_of, takes_frequencies
+from probclf.model_selection._refits import check_groups, tags_around, unfitted
 
 
 class _Tempered(Scorer):
@@ -29,7 +29,7 @@ class _Tempered(Scorer):
 
     def __init__(self, model: Model, log_share: Floats, calibration: Calibration) -> None:
         self._scorer: Any = model.scorer
-        self._domain, self._log_share = model.domain, log_share
+        self._domain, self._log_share = model.domain, log_share * takes_frequencies(model)
         self._calibration = calibration
 
     def score(self, rows: Rows, out: Floats) -> None:
@@ -237,15 +237,19 @@ class Calibrated(Additive[CalibratedModel]):
         """
         candidates = self._candidates(X, y, sample_weight)
         first = next(candidates)
+        if not isinstance(first._fitted, Model):
+            raise TypeError(f"calibrate the estimator inside {self.estimator!r} instead")
         classes, labels = encode_labels(y, None)
         weights = check_weights(sample_weight, len(labels))
         codes = None if groups is None else check_groups(groups, len(labels), weights)
         class_count = np.bincount(labels, weights, len(classes)).astype(np.float64)
         held = HeldOut(first, X, labels, weights, codes)
+        # Normalised weights shrink as features are added. Other scores are in nats.
+        ceiling = 20.0 * first.n_features_in_ if getattr(first, "norm", False) else 1.0
 
         def calibrate(whole: Any) -> tuple[float, Any, Calibration]:
             rows = [held.scores(whole)], held.lengths, held.labels
-            calibration = Calibration.fit(*rows, class_count, held.weights)
+            calibration = Calibration.fit(*rows, class_count, held.weights, ceiling)
             loss = 0 if self.alphas is None else calibration.loss(*rows, held.weights)
             return loss, whole, calibration
 
@@ -278,15 +282,17 @@ class Calibrated(Additive[CalibratedModel]):
             raise ValueError("alphas is empty: list the values to try, or leave it out")
         return [{"alpha": alpha} for alpha in alphas.tolist()]
 
+    def _read(self, X: MatrixLike) -> tuple[CalibratedModel, Rows]:
+        model = self._require_fitted()
+        return model, model.estimator._read(X)[1]
+
     def _restore(self, fitted: Any) -> None:
         if not isinstance(fitted, CalibratedModel):
             raise ValueError("it holds no calibrated classifier")
         self._fitted = fitted
 
     def __sklearn_tags__(self) -> Any:
-        tags, inner = super().__sklearn_tags__(), self.estimator.__sklearn_tags__()
-        tags.input_tags, tags.classifier_tags = inner.input_tags, inner.classifier_tags
-        return tags
+        return tags_around(self.estimator, super().__sklearn_tags__())
 
 
 def _prior_of(model: Model) -> Floats | None:
@@ -295,5 +301,5 @@ def _prior_of(model: Model) -> Floats | None:
         return None
     if not isinstance(model.prior, str):
         return model.prior
-    is_uniform = model.prior == "uniform" and model.family.generative() is model.family
+    is_uniform = model.prior == "uniform" and takes_frequencies(model)
     return np.exp(model.class_log_prior) if is_uniform else None

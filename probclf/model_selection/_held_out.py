@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from probclf._calibration import sample_rows, sample_size
+from probclf._classifier.base import Model
 from probclf._classifier.summary import Summary
 from probclf._kernels.calibration import row_sums
 from probclf._kernels.rows import Rows
@@ -21,6 +22,11 @@ _LEAST_GROUPS = 20  # in a sample of whole groups
 def lengths_of(rows: Rows, domain: Domain) -> Floats:
     """Return the sum of each row of counts or bits. Other rows all have length 1."""
     return np.ones(rows.n_rows) if domain in ("reals", "gaps") else row_sums(rows)
+
+
+def takes_frequencies(model: Model) -> bool:
+    """Whether its scores are likelihoods, to which log frequencies can be added."""
+    return not isinstance(model, Summary) or model.family.generative() is model.family
 
 
 class HeldOut:
@@ -73,7 +79,8 @@ class HeldOut:
                 model.family, model.statistics, model.scorer, self._left
             )
             if scores is not None:
-                self._left.add_log_prior(scores, model.statistics.class_count)
+                if takes_frequencies(model):
+                    self._left.add_log_prior(scores, model.statistics.class_count)
                 return scores
         return self._out_of_fold(whole)
 
@@ -89,8 +96,11 @@ class HeldOut:
             fold = folds[members[0]]
             if len(places := np.flatnonzero(folds[self._index] == fold)):
                 model, rows = refit._read(take_rows(X, self._index[places]))
+                count = np.bincount(labels, weights * (folds != fold), k)
                 with np.errstate(divide="ignore"):
-                    log_prior = np.log(np.bincount(labels, weights * (folds != fold), k))
+                    log_prior = np.log(
+                        count if takes_frequencies(model) else count > 0.0, dtype=float
+                    )
                 posterior = Posterior(model.scorer, log_prior)
                 scores[places] = posterior.log_probabilities(rows)
         return scores

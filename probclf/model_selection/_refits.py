@@ -26,6 +26,16 @@ def unfitted(model: Any, name: str) -> Any:
     return twin
 
 
+def tags_around(estimator: Any, tags: Any) -> Any:
+    """Give a wrapper's scikit-learn tags what its estimator takes and can do."""
+    if hasattr(estimator, "__sklearn_tags__"):
+        inner = estimator.__sklearn_tags__()
+        tags.input_tags = inner.input_tags
+        if inner.classifier_tags is not None:
+            tags.classifier_tags.poor_score = inner.classifier_tags.poor_score
+    return tags
+
+
 def check_groups(groups: Any, n_rows: int, weights: Floats | None = None) -> Codes:
     """Return a number for the group of each row."""
     codes = encode_labels(groups, n_rows, "groups")[1]
