@@ -1,0 +1,226 @@
+"""Passes of logistic regression over the rows, and the arithmetic between passes.
+
+A pass reads a batch once, and takes it through all its stages (simd/logistic.h). A *table*
+has a row for each feature and then one for the intercept, and a column for each score.
+Shapes are the caller's to get right.
+"""
+
+import numpy as np
+
+cimport cython
+from libc.stdint cimport int32_t, int64_t, uintptr_t
+from libc.string cimport memcpy, memset
+
+from loops cimport BATCH_ROWS, Batch, Loops, Matrix, import_loops, open_batch
+from matrix cimport finish_batch, matrix_of
+from views cimport address
+
+cdef const Loops* loops = import_loops()
+
+cdef enum Stage:
+    SCORES, GRADIENT, CURVATURE, GRAM, MOMENTS, DIAGONAL
+
+
+def padded(int64_t n_classes):
+    """Return the number of columns in a table for so many classes."""
+    return 1 if n_classes == 2 else ((n_classes - 1) // loops.lanes + 1) * loops.lanes
+
+
+@cython.final
+cdef class Piece:
+    """Some rows, less `centre` if they are dense, with their labels and weights.
+
+    Sums are added to the table that is given for them. `offsets`, unless None, are added
+    to the scores; `by_row`, unless None, gets the amounts that each row scattered.
+    """
+
+    cdef object rows
+    cdef const Matrix* matrix
+    cdef const double[::1] shift, weights
+    cdef const int32_t[::1] labels
+    cdef int64_t n_classes
+
+    def __init__(
+        self,
+        rows,
+        const double[::1] centre=None,
+        const double[::1] weights=None,
+        const int32_t[::1] labels=None,
+        int64_t n_classes=0,
+    ):
+        self.rows, self.matrix = rows, matrix_of(rows)
+        self.shift = None if centre is None else np.negative(centre)
+        self.weights = weights
+        self.labels, self.n_classes = labels, n_classes
+
+    def scores(self, table, by_row):
+        """Set `by_row` to the scores."""
+        self.sweep(SCORES, table, None, None, None, None, by_row)
+
+    def gradient(self, table, offsets, probabilities, sums, by_row):
+        """Return the log loss, fill in the probabilities, and sum the gradient."""
+        return self.sweep(GRADIENT, table, offsets, probabilities, sums, None, by_row)
+
+    def curvature(self, table, offsets, probabilities, sums, by_row):
+        """Sum the product of the Hessian, at these probabilities, with `table`."""
+        self.sweep(CURVATURE, table, offsets, probabilities, sums, None, by_row)
+
+    def moments(self, probabilities, sums, squares):
+        """Sum x and x ** 2 by the weights, times p (1 - p) if there are probabilities."""
+        cdef Stage stage = MOMENTS if probabilities is None else DIAGONAL
+        self.sweep(stage, sums, None, probabilities, sums, squares, None)
+
+    def gram(self, table, sums):
+        """Sum X.T @ X @ table. Neither table has an intercept."""
+        self.sweep(GRAM, table, None, None, sums, None, None)
+
+    def sample(self, const double[:, ::1] probabilities, int64_t n_scores, int64_t n):
+        """Choose n rows for each score, in proportion to their curvature in it.
+
+        They lie at even steps of its running sum. Returns them, and what each stands for.
+        """
+        result = np.zeros((n_scores, n), np.int64), np.zeros(n_scores)
+        cdef int64_t[:, ::1] chosen = result[0]
+        cdef double[::1] step = result[1], due = np.empty(n_scores)
+        cdef int64_t[::1] taken = np.zeros(n_scores, np.int64)
+        cdef int64_t r, c
+        cdef const double* p
+        with nogil:
+            for r in range(self.matrix.n_rows):
+                p = &probabilities[r, 0]
+                for c in range(n_scores):
+                    step[c] += self.weights[r] * p[c] * (1 - p[c])
+            for c in range(n_scores):
+                step[c] /= n
+                due[c] = step[c] / 2
+            for r in range(self.matrix.n_rows):
+                p = &probabilities[r, 0]
+                for c in range(n_scores):
+                    due[c] -= self.weights[r] * p[c] * (1 - p[c])
+                    while due[c] < 0 and taken[c] < n:
+                        chosen[c, taken[c]] = r
+                        taken[c] += 1
+                        due[c] += step[c]
+        return result
+
+    def take(self, const int64_t[::1] which):
+        """Return some of the rows, densely, each followed by a 1."""
+        cdef int64_t d = self.matrix.n_columns, r, i
+        result = np.zeros((which.shape[0], d + 1))
+        cdef double[:, ::1] out = result
+        cdef const double* shift = address(self.shift)
+        cdef Batch batch
+        open_batch(&batch, self.matrix)
+        with nogil:
+            for r in range(which.shape[0]):
+                if not read(&batch, self.matrix, which[r], which[r] + 1, shift):
+                    break
+                if self.matrix.starts.data:
+                    for i in range(batch.starts[1]):
+                        out[r, batch.columns[i]] += batch.values[i]
+                else:
+                    memcpy(&out[r, 0], batch.values, d * sizeof(double))
+                out[r, d] = 1
+        finish_batch(&batch, self.rows)
+        return result
+
+    cdef double sweep(
+        self,
+        Stage stage,
+        const double[:, ::1] table,
+        const double[:, ::1] offsets,
+        double[:, ::1] probabilities,
+        double[:, ::1] sums,
+        double[:, ::1] squares,
+        double[:, ::1] by_row,
+    ) except? -1:
+        cdef int64_t width = table.shape[1], d = self.matrix.n_columns
+        cdef int64_t first = 0, stop = self.matrix.n_rows, n, i
+        cdef double[::1] scratch = np.empty(BATCH_ROWS * width + 8)
+        cdef double* z = &scratch[-<uintptr_t>&scratch[0] % 64 // 8]
+        cdef const double* weights = address(self.weights)
+        cdef const double* shift = address(self.shift)
+        cdef double loss = 0
+        cdef Batch batch
+        open_batch(&batch, self.matrix)
+        with nogil:
+            while first < stop and read(&batch, self.matrix, first, stop, shift):
+                n = batch.n_rows
+                if stage == MOMENTS:
+                    memcpy(z, weights + first, n * sizeof(double))
+                elif stage == DIAGONAL:
+                    variances(&probabilities[first, 0], weights + first, n, width, z)
+                else:
+                    if offsets is None:
+                        memset(z, 0, n * width * sizeof(double))
+                    else:
+                        memcpy(z, &offsets[first, 0], n * width * sizeof(double))
+                    if stage != GRAM:
+                        loops.add_to_rows(z, n, width, &table[d, 0])
+                    loops.gather_scores(&batch, &table[0, 0], width, z)
+
+                if stage == GRADIENT:
+                    loss += loops.residuals(
+                        z, n, width, self.n_classes, &self.labels[first],
+                        weights + first, &probabilities[first, 0],
+                    )
+                elif stage == CURVATURE:
+                    loops.curve(z, n, width, weights + first, &probabilities[first, 0])
+
+                if by_row is not None:
+                    memcpy(&by_row[first, 0], z, n * width * sizeof(double))
+                first += n
+                if sums is not None:
+                    loops.scatter_amounts(&batch, first, z, width, &sums[0, 0])
+                    if stage != GRAM:
+                        loops.sum_rows(z, n, width, &sums[d, 0])
+                if squares is not None:
+                    for i in range(batch.starts[n] if self.matrix.starts.data else n * d):
+                        batch.values[i] *= batch.values[i]
+                    loops.scatter_amounts(&batch, first, z, width, &squares[0, 0])
+        finish_batch(&batch, self.rows)
+        return loss
+
+
+cdef bint read(
+    Batch* batch, const Matrix* m, int64_t first, int64_t stop, const double* shift
+) noexcept nogil:
+    if m.starts.data:
+        return loops.read_sparse(batch, first, stop)
+    if not loops.read_dense(batch, first, stop):
+        return False
+    if shift:
+        loops.add_to_rows(batch.values, batch.n_rows, m.n_columns, shift)
+    return True
+
+
+cdef void variances(
+    const double* p, const double* weights, int64_t n_rows, int64_t width, double* out
+) noexcept nogil:
+    cdef int64_t r, i
+    for r in range(n_rows):
+        for i in range(r * width, (r + 1) * width):
+            out[i] = weights[r] * p[i] * (1 - p[i])
+
+
+# BLAS has these two, but would start threads of its own and round by their number.
+
+def blend(double[::1] out, double a, const double[::1] x, double b, const double[::1] y):
+    """Set `out`, which may be x or y, to a * x + b * y."""
+    cdef int64_t i
+    with nogil:
+        for i in range(out.shape[0]):
+            out[i] = a * x[i] + b * y[i]
+
+
+def dot(const double[::1] x, const double[::1] y):
+    """Return the inner product, over the length of the shorter."""
+    cdef int64_t i, k, n = min(x.shape[0], y.shape[0])
+    cdef double[8] sums = [0, 0, 0, 0, 0, 0, 0, 0]
+    with nogil:
+        for i in range(n // 8):
+            for k in range(8):
+                sums[k] += x[8 * i + k] * y[8 * i + k]
+        for i in range(n - n % 8, n):
+            sums[0] += x[i] * y[i]
+    return sum(sums)
