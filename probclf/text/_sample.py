@@ -92,7 +92,8 @@ class Sample(Storable):
         return _within_budget(self.labels, self._sizes())
 
     def _sizes(self) -> Indices:
-        return np.diff(np.sum([view.indptr for view in self.views], 0, np.int64))
+        starts: Indices = np.sum([view.indptr for view in self.views], 0, np.int64)
+        return starts[1:] - starts[:-1]
 
     def _state(self) -> dict[str, Any]:
         # In the order of their first occurrence, the terms would spell out the text.

@@ -55,7 +55,6 @@ def test_no_known_term_gives_the_prior(method):
     assert model.explain("").score == pytest.approx(np.log(6 / 4))
 
 
-@pytest.mark.skip
 @both_methods
 @settings(max_examples=25)
 @given(
