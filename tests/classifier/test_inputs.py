@@ -267,6 +267,18 @@ def test_probabilities_sum_to_one_for_scores_of_any_size(model):
     assert_allclose(fitted.predict_top_k(X, 3)[1].sum(axis=1), 1, rtol=1e-14)
 
 
+@every("score_samples", where=lambda m: getattr(m.estimator, "binarize", 0) is not None)
+@pytest.mark.parametrize("size", [1e150, 1e306, 1.7e308])
+def test_a_density_that_overflows_is_never_nan(model, size):
+    X, y = model.data()
+    fitted, X = model.new().fit(X, y), X / abs(X).max() * size
+    assert not np.isnan(fitted.predict_joint_log_proba(X)).any()
+    try:
+        assert (fitted.score_samples(X) < np.inf).all()
+    except ValueError as error:
+        assert "overflow" in str(error)  # noqa: PT017
+
+
 @every()
 def test_bad_priors_are_refused(model):
     fitted = model.new().fit(*model.data())
