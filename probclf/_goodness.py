@@ -14,7 +14,7 @@ from probclf._types import Floats, Indices, Labels, MatrixLike
 from probclf._validation.arguments import check_amount, check_flag
 from probclf._validation.labels import encode_labels, find_labels
 from probclf.families import Bernoulli, Geometric, Poisson, ShiftedGeometric
-from probclf.naive_bayes import BernoulliNB, GeometricNB, MultinomialNB, PoissonNB
+from probclf.naive_bayes._events import CountModel, check_count_model
 
 Tail = Callable[[Floats, Indices], Floats]
 """From counts k and features j to the number of rows in which x_j >= k."""
@@ -58,7 +58,7 @@ class GoodnessOfFit:
 
 
 def goodness_of_fit(
-    model: BernoulliNB | GeometricNB | MultinomialNB | PoissonNB,
+    model: CountModel,
     X: MatrixLike,
     y: ArrayLike,
     *,
@@ -97,11 +97,7 @@ def goodness_of_fit(
     """
     from scipy.special import chdtrc
 
-    if not isinstance(model, BernoulliNB | GeometricNB | MultinomialNB | PoissonNB):
-        raise TypeError(
-            "model must be probclf's BernoulliNB, MultinomialNB, PoissonNB or GeometricNB;"
-            f" got {model!r}"
-        )
+    check_count_model(model, "model")
     if check_amount(min_expected, "min_expected") < 1:
         raise ValueError(f"min_expected must be at least 1; got {min_expected!r}")
     if not check_flag(held_out, "held_out"):

@@ -35,10 +35,10 @@ class Geometric(CountFamily):
     """
 
     def _log_probabilities(self, table: Table, log: Log) -> Weights:
-        return self._over(table, lambda more, stop: log_share(more, stop, log))
+        return self._over(table, lambda more, stop: log_chance(more, stop, log))
 
     def _log_stop(self, table: Table, log: Log) -> Weights:
-        return self._over(table, lambda more, stop: log_share(stop, more, log))
+        return self._over(table, lambda more, stop: log_chance(stop, more, log))
 
     def _scorer(self, table: Table, log: Log) -> LinearScorer:
         return LinearScorer(self._log_probabilities(table, log), self._log_stop(table, log))
@@ -55,6 +55,10 @@ class Geometric(CountFamily):
         unseen = formula(np.zeros(table.n_classes), slice(None), 0)
         return weights_from(table, formula, Unseen(unseen))
 
+    def describe(self, statistics: Counts, j: int) -> dict[Any, Floats]:
+        """Return p of feature j in each class."""
+        return {"p": np.exp(self.log_probabilities(statistics)[:, j])}
+
     def sample(self, statistics: Counts, c: int, n: int, rng: np.random.Generator) -> Any:
         """Draw n rows of class c."""
         table = statistics.table.classes(c, c + 1)
@@ -69,7 +73,7 @@ class Geometric(CountFamily):
         )
 
 
-def log_share(part: Floats, rest: Floats, log: Log) -> Floats:
+def log_chance(part: Floats, rest: Floats, log: Log) -> Floats:
     """Return log(part / (part + rest)), or one piece of it."""
     if log is order_of_zero:
         return log(part, part + rest, 2)

@@ -35,7 +35,7 @@ class Poisson(CountFamily):
     """
 
     def _log_probabilities(self, table: Table, log: Log) -> Weights:
-        n = _exposure(table)
+        n = exposure(table.class_count)
         return weights_from(
             table,
             lambda count, c, j: log(count + self._alpha_of(j), n[c], 1),
@@ -43,7 +43,7 @@ class Poisson(CountFamily):
         )
 
     def _scorer(self, table: Table, log: Log) -> LinearScorer:
-        slope, n = self._log_probabilities(table, log), _exposure(table)
+        slope, n = self._log_probabilities(table, log), exposure(table.class_count)
         if log is order_of_zero:  # exp(-rate) never vanishes
             return LinearScorer(slope)
         at_zero = weights_from(
@@ -61,6 +61,10 @@ class Poisson(CountFamily):
         X.data = gammaln(X.data + 1)
         return -np.asarray(X.sum(axis=1))
 
+    def describe(self, statistics: Counts, j: int) -> dict[Any, Floats]:
+        """Return the rate of feature j in each class."""
+        return {"rate": np.exp(self.log_probabilities(statistics)[:, j])}
+
     def sample(self, statistics: Counts, c: int, n: int, rng: np.random.Generator) -> Any:
         """Draw n rows of class c."""
         rates = self._probabilities_of(statistics, c)
@@ -74,5 +78,6 @@ class Poisson(CountFamily):
         )
 
 
-def _exposure(table: Table) -> Floats:
-    return np.where(table.class_count, table.class_count, 1)
+def exposure(class_count: Floats) -> Floats:
+    """Return the rows that each class's events are spread over: one, if it has none."""
+    return np.where(class_count, class_count, 1)

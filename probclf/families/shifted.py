@@ -14,7 +14,7 @@ from probclf._statistics.counts import Counts
 from probclf._statistics.minima import Minima, ShiftedCounts, find_minima
 from probclf._types import Codes, Domain, Floats
 from probclf.families._base import Family
-from probclf.families.geometric import Geometric, log_share
+from probclf.families.geometric import Geometric, log_chance
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,7 +99,7 @@ class ShiftedGeometric(Family[ShiftedCounts]):
         excess[minima.columns[own]] = minima.excess[own]
         e = np.divide(self.alpha, n + 2 * self.alpha, np.zeros_like(s), where=s > 0)
         more, stop = excess + self.alpha, n + self.alpha
-        return s, e, self.plain._evaluate(lambda log: log_share(more, stop, log))
+        return s, e, self.plain._evaluate(lambda log: log_chance(more, stop, log))
 
     def describe(self, statistics: ShiftedCounts, j: int) -> dict[Any, Floats]:
         """Return the shift and p of feature j in each class."""
@@ -128,15 +128,15 @@ class ShiftedGeometric(Family[ShiftedCounts]):
         """Return what turns the plain log mass into the shifted one, for each pair."""
         alpha, n = self.plain._alpha_of(minima.columns), minima.seen[minima.classes]
         s, more, stop = minima.least, minima.excess + alpha, n + alpha
-        below = log_share(alpha, stop, log) - log(s, 1, 1)
-        at_least = log_share(stop, alpha, log) + log_share(stop, more, log)
+        below = log_chance(alpha, stop, log) - log(s, 1, 1)
+        at_least = log_chance(stop, alpha, log) + log_chance(stop, more, log)
         plain_more = more + n * s
         return Steps(
             minima.classes,
             minima.columns,
-            at_zero=below - log_share(stop, plain_more, log),
+            at_zero=below - log_chance(stop, plain_more, log),
             least=s,
-            slope=-log_share(plain_more, stop, log),
+            slope=-log_chance(plain_more, stop, log),
             jump=at_least - below,
-            tail=log_share(more, stop, log),
+            tail=log_chance(more, stop, log),
         )

@@ -10,10 +10,12 @@ from probclf._scorers.weights import require_dense
 from probclf._statistics.minima import ShiftedCounts
 from probclf._types import Floats
 from probclf._validation.arguments import check_flag
+from probclf.families.bernoulli import Bernoulli
 from probclf.families.geometric import Geometric
+from probclf.families.multinomial import Multinomial
 from probclf.families.poisson import Poisson
 from probclf.families.shifted import ShiftedGeometric
-from probclf.naive_bayes._counts import _CountNB
+from probclf.naive_bayes._counts import BernoulliNB, MultinomialNB, _CountNB
 
 
 class _EventNB(_CountNB):
@@ -154,3 +156,21 @@ class GeometricNB(_EventNB):
     def _family_as_given(self) -> Any:
         shifted = check_flag(self.shifted, "shifted")
         return (ShiftedGeometric if shifted else Geometric)(self.alpha)
+
+
+CountModel = BernoulliNB | GeometricNB | MultinomialNB | PoissonNB
+"""The models that give each feature's count a distribution with known parameters."""
+_COUNT_FAMILIES = (Bernoulli, Geometric, Multinomial, Poisson, ShiftedGeometric)
+
+
+def check_count_model(model: Any, name: str) -> CountModel:
+    """Return `model`, which must be a `CountModel`."""
+    if not isinstance(model, CountModel):
+        raise TypeError(
+            f"{name} must be probclf's BernoulliNB, MultinomialNB, GeometricNB or"
+            f" PoissonNB, whose scores are probabilities of counts; got {model!r}"
+        )
+    families = [model._family()] + ([model._fitted.family] if model._fitted else [])
+    if any(type(family) not in _COUNT_FAMILIES for family in families):
+        raise ValueError(f'{name} must have estimate="map"; got {model!r}')
+    return model

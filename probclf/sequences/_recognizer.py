@@ -17,15 +17,12 @@ from probclf._types import Domain, Floats, Labels
 from probclf._validation.arguments import check_amounts, check_weights, check_whole
 from probclf._validation.labels import encode_labels
 from probclf._validation.matrix import as_rows
-from probclf.families import Bernoulli, Geometric, Multinomial, Poisson, ShiftedGeometric
-from probclf.naive_bayes import BernoulliNB, GeometricNB, MultinomialNB, PoissonNB
+from probclf.naive_bayes import BernoulliNB, MultinomialNB
+from probclf.naive_bayes._events import CountModel, check_count_model
 from probclf.sequences._search import Search
 from probclf.sequences._symbols import alphabet, read_runs, read_stream
 
-CountModel = BernoulliNB | GeometricNB | MultinomialNB | PoissonNB
 Run = Iterable[Hashable]
-
-_FAMILIES = (Bernoulli, Geometric, Multinomial, Poisson, ShiftedGeometric)
 
 
 class Segment(NamedTuple):
@@ -86,8 +83,7 @@ class Transactions(Model):
         check_whole(model.longest, "its longest run", 0)
         summary = _check_estimator(model.estimator)._require_fitted()
         if not (
-            isinstance(summary.family, _FAMILIES)
-            and np.array_equal(model.classes, summary.classes)
+            np.array_equal(model.classes, summary.classes)
             and len(model.surplus) == len(model.classes)
             and model.features == summary.features
             and len(model.columns) == len(model.symbols) == model.features.count
@@ -273,14 +269,10 @@ class TransactionRecognizer(Classifier[Transactions]):
 
 
 def _check_estimator(estimator: Any) -> CountModel:
-    if not isinstance(estimator, CountModel):
-        raise TypeError(
-            "estimator must be probclf's BernoulliNB, MultinomialNB, GeometricNB or"
-            f" PoissonNB, whose scores are probabilities of counts; got {estimator!r}"
-        )
+    checked = check_count_model(estimator, "estimator")
     if isinstance(estimator, BernoulliNB) and estimator.binarize != 0:
         raise ValueError(
             f"binarize={estimator.binarize!r} does not suit runs, in which a symbol is"
             " present if it occurs at all: leave it at 0"
         )
-    return estimator
+    return checked

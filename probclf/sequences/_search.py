@@ -19,7 +19,7 @@ from probclf._scorers.weights import require_dense
 from probclf._types import Codes, Floats, Indices
 from probclf._validation.matrix import as_rows
 from probclf.families import Bernoulli, Multinomial, Poisson, ShiftedGeometric
-from probclf.families.geometric import log_share
+from probclf.families.geometric import log_chance
 
 _LEAST_ALPHA = 1e-300  # in place of 0, so that every stream has a best segmentation
 _PIECE = 1 << 27  # steps of the inner loop, at worst
@@ -50,7 +50,7 @@ class Search:
         alpha = np.mean(family.alpha)
         more, stop = surplus + alpha, statistics.class_count + alpha
         log_more, log_stop = (
-            log_share(*p, leading_term) for p in [(more, stop), (stop, more)]
+            log_chance(*p, leading_term) for p in [(more, stop), (stop, more)]
         )
         if isinstance(family, Multinomial):
             jump = slope = slope + log_more[:, None]
