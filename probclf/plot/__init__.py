@@ -1,0 +1,9 @@
+"""Plots of models and of their decisions. They need the ``plot`` extra: matplotlib.
+
+Each takes the `ax` to draw on, or makes a figure, and returns the axes.
+"""
+
+from probclf.plot._explanation import explanation
+from probclf.plot._quality import confusion, reject_curve, reliability, roc
+
+__all__ = ["confusion", "explanation", "reject_curve", "reliability", "roc"]
