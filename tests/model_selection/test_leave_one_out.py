@@ -14,7 +14,7 @@ from scipy.special import log_softmax
 from sklearn import naive_bayes
 from sklearn.feature_extraction.text import CountVectorizer
 
-from probclf import BernoulliNB, ComplementNB, MultinomialNB
+from probclf import BernoulliNB, ComplementNB, GeometricNB, MultinomialNB, PoissonNB
 from probclf._validation.matrix import as_rows
 from probclf.families._left_out import LeftOut, left_out_lengths, left_out_scores
 from probclf.model_selection import leave_one_out
@@ -25,6 +25,8 @@ KINDS = [
     (ComplementNB, {"norm": True}),
     (BernoulliNB, {}),
     (BernoulliNB, {"binarize": 1.0}),
+    (PoissonNB, {}),
+    (GeometricNB, {}),
 ]
 kinds = pytest.mark.parametrize(("kind", "params"), KINDS)
 
