@@ -96,7 +96,7 @@ def count(
             )
             if batch.fault.kind != NO_FAULT:
                 break
-            starts[g + 1] = at + drain(
+            starts[g + 1] = at + loops.drain(
                 &sums[0], touched, n if touched else d, &columns[at], &values[at]
             )
     finish_batch(&batch, rows)
@@ -125,17 +125,3 @@ cdef inline int64_t row_size(const Matrix* m, int64_t i) noexcept nogil:
         return m.n_columns
     cdef int64_t start = index_at(&m.starts, i), stop = index_at(&m.starts, i + 1)
     return stop - start if 0 <= start <= stop <= m.n_stored else -1
-
-
-cdef inline int64_t drain(
-    double* sums, const int32_t* touched, int64_t n, int32_t* columns, double* values
-) noexcept nogil:
-    """Move the sums that are not zero out, without a branch. `touched` may be `columns`."""
-    cdef int64_t i, j, kept = 0
-    cdef double value
-    for i in range(n):
-        j = touched[i] if touched else i
-        value, sums[j] = sums[j], 0
-        columns[kept], values[kept] = j, value
-        kept += value > 0
-    return kept

@@ -66,17 +66,21 @@ cdef class PackedWeights:
 
         self.w.stride = 2 if k <= 2 else (k + loops.lanes - 1) // loops.lanes * loops.lanes
         size = n_rows * self.w.stride
-        memory = np.zeros(size + 16)  # room to align it, and to read a vector past its end
+        memory = np.empty(size + 16)  # room to align it, and to read a vector past its end
         first = -memory.ctypes.data % 64 // 8
+        memory[first + size:] = 0
         self.table = memory[first:first + size].reshape(n_rows, self.w.stride)[:, :k]
         self.w.table = self.rows = <double*><size_t>memory[first:].ctypes.data
+        # Padded with zeros, so that the loop below also writes the padding of each row.
+        cdef double[:, ::1] terms = np.zeros((2, self.w.stride))
+        terms.base[:, :k] = class_term, class_scale
         with nogil:
             row = self.rows
             for j in range(n_features):
                 if self.places == NULL or self.places[j].size == IN_TABLE:
                     term = self.w.feature_term[j] if self.w.feature_term else 0
-                    for c in range(k):
-                        row[c] = class_term[c] + class_scale[c] * term
+                    for c in range(self.w.stride):
+                        row[c] = terms[0, c] + terms[1, c] * term
                     row += self.w.stride
 
     cdef int64_t assign_places(self, const int32_t[::1] n_seen, int64_t row_from) except -1:

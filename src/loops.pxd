@@ -79,6 +79,7 @@ cdef extern from "simd/loops.h" nogil:
         int64_t (*add_rows)(
             Batch*, const int64_t*, int64_t, int64_t, const double*, double*, int32_t*
         ) noexcept nogil
+        int64_t (*drain)(double*, const int32_t*, int64_t, int32_t*, double*) noexcept nogil
         void (*add_dense_rows)(
             Batch*, const int32_t*, const double*, double*
         ) noexcept nogil

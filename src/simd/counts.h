@@ -73,6 +73,34 @@ static int64_t add_rows(Batch *batch, const int64_t *order, int64_t n, int64_t n
     return try_rows(CHECKED, batch, order, n, n_known, weights, sums, touched);
 }
 
+/* Move the sums that are not zero out, without a branch, and return their number. They are
+ * those of the n `touched` columns, which may be `columns` itself, or else of the first n.
+ * One place past the last may be written. */
+static int64_t drain(double *sums, const int32_t *touched, int64_t n, int32_t *columns,
+                     double *values) {
+    int64_t i = 0, kept = 0;
+#if defined(__AVX512F__)
+    typedef int32_t Numbers __attribute__((vector_size(32)));
+    for (Numbers at = {0, 1, 2, 3, 4, 5, 6, 7}; !touched && i + 8 <= n; i += 8, at += 8) {
+        Vector some = load(sums + i);
+        __mmask8 filled = _mm512_cmp_pd_mask(some, splat(0), _CMP_GT_OQ);
+        __mmask8 first = (1 << __builtin_popcount(filled)) - 1;
+        _mm512_mask_storeu_pd(values + kept, first, _mm512_maskz_compress_pd(filled, some));
+        _mm256_mask_storeu_epi32(columns + kept, first,
+                                 _mm256_maskz_compress_epi32(filled, (__m256i)at));
+        store(sums + i, splat(0));
+        kept += __builtin_popcount(filled);
+    }
+#endif
+    for (; i < n; i++) {
+        int64_t j = touched ? touched[i] : i;
+        double value = sums[j];
+        sums[j] = 0, columns[kept] = j, values[kept] = value;
+        kept += value > 0;
+    }
+    return kept;
+}
+
 /* sums[labels[i]] += weights[i] * X[i] for every row of a dense matrix. */
 static void add_dense_rows(Batch *batch, const int32_t *labels, const double *weights,
                            double *sums) {

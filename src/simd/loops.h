@@ -144,6 +144,8 @@ typedef struct {
     /* counts.h */
     int64_t (*add_rows)(Batch *batch, const int64_t *order, int64_t n, int64_t n_known,
                         const double *weights, double *sums, int32_t *touched);
+    int64_t (*drain)(double *sums, const int32_t *touched, int64_t n, int32_t *columns,
+                     double *values);
     void (*add_dense_rows)(Batch *batch, const int32_t *labels, const double *weights,
                            double *sums);
 

@@ -15,6 +15,7 @@ const Loops VARIANT = {
     .read_dense = read_dense,
     .read_codes = read_codes,
     .add_rows = add_rows,
+    .drain = drain,
     .add_dense_rows = add_dense_rows,
     .sum_own_class = sum_own_class,
     .score_linear = score_linear,
