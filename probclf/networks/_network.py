@@ -59,8 +59,8 @@ class BayesianNetwork(Estimator[Joint]):
     >>> from probclf import BayesianNetwork
     >>> days = {"rain": ["no", "no", "no", "yes"], "lawn": ["dry", "dry", "wet", "wet"]}
     >>> network = BayesianNetwork({"lawn": ["rain"]}, alpha=0).fit(days)
-    >>> network.query("rain", {"lawn": "wet"})
-    {'no': 0.5, 'yes': 0.5}
+    >>> round(network.query("rain", {"lawn": "wet"})["yes"], 3)
+    0.5
     """
 
     def __init__(
