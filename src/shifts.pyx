@@ -1,20 +1,37 @@
 """The pairs of a class and a feature whose least count is above 0.
 
-Such a feature is in every row of the class, so there are few of them. Both kernels look
-each non-zero up in a table of slots, which is 0 for every other column. A slot sums the
-duplicates of its column before anything that is not linear is done with it.
+Such a feature is in every row of the class, so there are few of them. Each has a slot,
+numbered from 1, which sums the duplicates of its column before anything that is not linear
+is done with it. Both kernels are second passes, over values that have been checked.
 """
 
 import numpy as np
 
-from libc.math cimport floor
-from libc.stdint cimport int32_t, int64_t
+from libc.math cimport INFINITY, floor
+from libc.stdint cimport INT32_MAX, int32_t, int64_t
+from libc.string cimport memset
 
-from loops cimport Batch, Loops, Matrix, import_loops, open_batch
+from loops cimport F64, I32, I64, Batch, Loops, Matrix, import_loops, index_at, open_batch
 from matrix cimport finish_batch, matrix_of
 from views cimport address
 
+cdef extern from *:
+    void prefetch "__builtin_prefetch"(const void*) noexcept nogil
+
 cdef const Loops* loops = import_loops()
+
+cdef enum:
+    FEW = 8  # columns: up to here, seeking each one beats reading the row
+    TILE = 32  # rows, whose cache misses overlap
+
+cdef struct Tile:
+    # A few rows x `columns`, densely, and a list of the places that are not 0.
+    const int32_t* columns
+    int64_t width
+    const int32_t* slots
+    double* values
+    int32_t* filled
+    int64_t n_filled
 
 
 def minima(
@@ -24,7 +41,7 @@ def minima(
     const double[::1] weights,
     int64_t size,
 ):
-    """Scan the rows `order`, which are grouped by label and hold at most `size` values.
+    """Scan the rows `order`, which are grouped by label and use at most `size` pairs.
 
     Returns, for each feature that is at least 1 in every row of a class: the class, the
     column, its least value rounded down, and the weighted sum of the values' excess over
@@ -36,54 +53,62 @@ def minima(
     cdef int32_t[::1] classes = arrays[0], columns = arrays[1]
     cdef double[::1] least = arrays[2], excess = arrays[3]
     cdef int32_t[::1] slots = np.zeros(m.n_columns, np.int32)
-    cdef double[::1] sums = np.zeros(min(size, m.n_columns) + 1)
-    cdef int64_t k, i, at, first = 0, stop = 0, kept
+    cdef double[::1] values = np.zeros(min(size, m.n_columns) + TILE * FEW)
+    cdef int32_t[::1] filled = np.empty(values.shape[0] + 1, np.int32)
+    cdef Tile tile = Tile(NULL, 0, &slots[0], &values[0], &filled[0], 0)
+    cdef double tile_weights[TILE]
+    cdef int64_t k = 0, r, n, at, first = 0, stop = 0, width, kept
     cdef int32_t c = -1
-    cdef double x, weight, seen = 0
+    cdef double low, more, seen = 0
     cdef Batch batch
     open_batch(&batch, m)
     with nogil:
-        # The candidates of class c are those from `first` to `stop`, in slots from 1 up.
-        for k in range(order.shape[0]):
-            i = order[k]
-            if labels[i] == c and first == stop:
-                continue
-            if not loops.read_sparse(&batch, i, i + 1):
-                break
-            if labels[i] != c:
+        # The candidates of class c are those from `first` to `stop`.
+        while k < order.shape[0]:
+            if labels[order[k]] != c:
+                if not loops.read_sparse(&batch, order[k], order[k] + 1):
+                    break
                 for at in range(first, stop):
                     slots[columns[at]] = 0
-                c, first, seen = labels[i], stop, 0
+                c, first, seen = labels[order[k]], stop, 0
                 for at in range(batch.starts[1]):
                     if not slots[batch.columns[at]] and stop < size:
                         slots[batch.columns[at]] = stop - first + 1
-                        columns[stop] = batch.columns[at]
+                        columns[stop], excess[stop] = batch.columns[at], 0
                         stop += 1
 
-            gather(&batch, 0, &slots[0], &sums[0], NULL)
-            weight, kept = row_weights[i] if row_weights else 1, first
+            n, width, kept = 0, stop - first, first
+            while n < min(order.shape[0] - k, height(width)) and labels[order[k + n]] == c:
+                tile_weights[n] = row_weights[order[k + n]] if row_weights else 1
+                n += 1
+            tile.columns, tile.width = &columns[first], width
+            if not fill(&tile, &batch, m, &order[k], n):
+                break
             for at in range(first, stop):
-                x, sums[at - first + 1] = sums[at - first + 1], 0
-                if x < 1:
-                    slots[columns[at]] = 0
-                    continue
-                if not seen:
-                    least[at], excess[at] = floor(x), 0
-                elif x < least[at]:
-                    excess[at] += seen * (least[at] - floor(x))
-                    least[at] = floor(x)
-                classes[kept], columns[kept], least[kept] = c, columns[at], least[at]
-                excess[kept] = excess[at] + weight * (x - least[at])
-                kept += 1
-                slots[columns[at]] = kept - first
-            stop = kept
-            seen += weight
+                low = least[at] if seen else INFINITY
+                for r in range(n):
+                    low = min(low, values[r * width + at - first])
+                slots[columns[at]] = 0
+                if low >= 1:
+                    low = floor(low)
+                    more = seen * (least[at] - low) if seen else 0
+                    for r in range(n):
+                        more += tile_weights[r] * (values[r * width + at - first] - low)
+                    classes[kept], columns[kept] = c, columns[at]
+                    least[kept], excess[kept] = low, excess[at] + more
+                    kept += 1
+                    slots[columns[at]] = kept - first
+            memset(tile.values, 0, n * width * sizeof(double))
+            for r in range(n):
+                seen += tile_weights[r]
+            k, stop = k + n, kept
     finish_batch(&batch, rows)
     return tuple([array[:stop].copy() for array in arrays])
 
 
 def add_steps(
     rows,
+    const int32_t[::1] columns,
     const int32_t[::1] slots,
     const int64_t[::1] starts,
     const int32_t[::1] classes,
@@ -91,59 +116,119 @@ def add_steps(
     const double[::1] bias,
     double[:, ::1] out,
 ):
-    """Add to `out` the bias and, for each value x of a column that has a slot s,
+    """Add to `out` the bias and, for each value x of columns[s], whose slot is s + 1,
 
         x * slope + (jump + (x - least) * tail if x >= least else 0)
 
     for each class classes[p] and steps[p] = (least, slope, jump, tail), where p runs from
-    starts[s - 1] to starts[s].
+    starts[s] to starts[s + 1].
     """
     cdef const Matrix* m = matrix_of(rows)
-    cdef double[::1] sums = np.zeros(starts.shape[0])
-    cdef int32_t[::1] touched = np.empty(starts.shape[0], np.int32)
-    cdef int64_t i = 0, r, t, p, c
-    cdef int32_t s
+    cdef int32_t width = columns.shape[0], s
+    cdef double[::1] values = np.zeros(height(width) * width)
+    cdef int32_t[::1] filled = np.empty(values.shape[0] + 1, np.int32)
+    cdef Tile tile = Tile(&columns[0], width, &slots[0], &values[0], &filled[0], 0)
+    cdef int64_t some[TILE]
+    cdef int64_t i = 0, n, r, c, t, p
     cdef double x
-    cdef double* scores
     cdef const double* step
     cdef Batch batch
     open_batch(&batch, m)
     with nogil:
-        while i < m.n_rows and loops.read_sparse(&batch, i, m.n_rows):
-            for r in range(batch.n_rows):
-                scores = &out[i + r, 0]
+        while i < m.n_rows:
+            n = min(height(width), m.n_rows - i)
+            for r in range(n):
+                some[r] = i + r
                 for c in range(bias.shape[0]):
-                    scores[c] += bias[c]
-                for t in range(gather(&batch, r, &slots[0], &sums[0], &touched[0])):
-                    s = touched[t]
-                    x, sums[s] = sums[s], 0
-                    for p in range(starts[s - 1], starts[s]):
-                        step = &steps[p, 0]
-                        scores[classes[p]] += x * step[1] + (x >= step[0]) * (
-                            step[2] + max(x - step[0], 0.0) * step[3]
-                        )
-            i += batch.n_rows
+                    out[i + r, c] += bias[c]
+            if not fill(&tile, &batch, m, some, n):
+                break
+            for t in range(tile.n_filled):
+                r, s = i + filled[t] // width, filled[t] % width
+                x, values[filled[t]] = values[filled[t]], 0
+                for p in range(starts[s], starts[s + 1]):
+                    step = &steps[p, 0]
+                    out[r, classes[p]] += x * step[1] + (x >= step[0]) * (
+                        step[2] + max(x - step[0], 0.0) * step[3]
+                    )
+            i += n
     finish_batch(&batch, rows)
 
 
-cdef inline int64_t gather(
-    const Batch* batch, int64_t r, const int32_t* slots, double* sums, int32_t* touched
+cdef inline int64_t height(int64_t width) noexcept nogil:
+    return TILE if width <= FEW else 1
+
+
+cdef bint fill(
+    Tile* tile, Batch* batch, const Matrix* m, const int64_t* rows, int64_t n
 ) noexcept nogil:
-    """Add row r of the batch to `sums`, by slot. List the slots met, and count them."""
+    """Put n rows in the tile, which comes as zeros. Returns False at a fault."""
+    cdef const char* found[TILE][FEW]
+    cdef bint located[TILE]
+    cdef int64_t r, s
+    tile.n_filled = 0
+    if not tile.width:
+        return True
+    for r in range(n):
+        located[r] = tile.width <= FEW and locate(tile, m, rows[r], found[r])
+    for r in range(n):
+        if not located[r]:
+            if not loops.read_sparse(batch, rows[r], rows[r] + 1):
+                return False
+            look_up(tile, batch, r)
+            continue
+        for s in range(tile.width):
+            if found[r][s] and m.values.type == F64:
+                put(tile, r * tile.width + s, (<const double*>found[r][s])[0])
+            elif found[r][s]:
+                put(tile, r * tile.width + s, (<const int64_t*>found[r][s])[0])
+    return True
+
+
+cdef inline bint locate(
+    const Tile* tile, const Matrix* m, int64_t row, const char** found
+) noexcept nogil:
+    """Find where a row has each column, by vector compares on its indices alone.
+
+    It serves the usual kinds of CSR matrix and rows without duplicates, or returns False.
+    """
+    if not (m.starts.data and m.columns.type == I32 and m.values.type in (F64, I64)):
+        return False
+    cdef int64_t start = index_at(&m.starts, row), stop = index_at(&m.starts, row + 1), s
+    if not 0 <= start <= stop <= min(m.n_stored, start + INT32_MAX):
+        return False
+    cdef const int32_t* columns = <const int32_t*>m.columns.data + start
+    cdef int32_t k, size = stop - start, count, place, is_it
+    for s in range(tile.width):
+        count = place = 0
+        for k in range(size):
+            is_it = -<int32_t>(columns[k] == tile.columns[s])
+            count -= is_it
+            place |= is_it & k
+        if count > 1:
+            return False
+        found[s] = m.values.data + (start + place) * m.values.step if count else NULL
+        prefetch(found[s])
+    return True
+
+
+cdef inline void look_up(Tile* tile, const Batch* batch, int64_t r) noexcept nogil:
+    """Put the batch's one row in row r of the tile, by the slot of each of its columns."""
     cdef int32_t hits[64]
-    cdef int64_t i = batch.starts[r], end, k, n_hits, n = 0
-    cdef int32_t s
-    while i < batch.starts[r + 1]:
+    cdef int64_t first = 0, size, k, n_hits, at
+    while first < batch.starts[1]:
         # Hits are listed without a branch, which could not be predicted.
-        end, n_hits = min(i + 64, batch.starts[r + 1]), 0
-        for k in range(i, end):
-            hits[n_hits] = k - i
-            n_hits += slots[batch.columns[k]] != 0
+        size, n_hits = min(64, batch.starts[1] - first), 0
+        for k in range(size):
+            hits[n_hits] = k
+            n_hits += tile.slots[batch.columns[first + k]] != 0
         for k in range(n_hits):
-            s = slots[batch.columns[i + hits[k]]]
-            if touched:
-                touched[n] = s
-                n += sums[s] == 0 and batch.values[i + hits[k]] > 0
-            sums[s] += batch.values[i + hits[k]]
-        i = end
-    return n
+            at = first + hits[k]
+            put(tile, r * tile.width + tile.slots[batch.columns[at]] - 1, batch.values[at])
+        first += size
+
+
+cdef inline void put(Tile* tile, int64_t place, double x) noexcept nogil:
+    tile.filled[tile.n_filled] = place
+    tile.n_filled += tile.values[place] == 0 and x > 0
+    tile.values[place] += x

@@ -6,6 +6,7 @@ def minima(
 ) -> tuple[Codes, Codes, Floats, Floats]: ...
 def add_steps(
     rows: Rows,
+    columns: Codes,
     slots: Codes,
     starts: Indices,
     classes: Codes,

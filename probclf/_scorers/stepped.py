@@ -38,6 +38,7 @@ class SteppedScorer(AdditiveScorer):
         slots = np.zeros(shape[1], np.int32)
         slots[used] = np.arange(1, len(used) + 1)
         self._packed = (
+            used,
             slots,
             np.append(starts, len(order)),
             self._steps.classes,

@@ -93,8 +93,8 @@ def test_shifts_are_the_least_counts_however_the_rows_are_cut(piece, monkeypatch
     assert_allclose(model.predict_proba(queries), posterior(model, X, y, queries))
 
 
-@pytest.mark.parametrize("n_shifts", [1, 3, 4, 5, 9, 70, 200])
-def test_duplicates_are_summed_before_the_shift(n_shifts, simd):
+@pytest.mark.parametrize("n_shifts", [1, 9, 70, 200])
+def test_duplicates_are_summed_before_the_shift(n_shifts):
     rng = np.random.default_rng(0)
     y = np.arange(30) % 2
     X = rng.poisson(0.5, (30, 200))
@@ -111,6 +111,26 @@ def test_duplicates_are_summed_before_the_shift(n_shifts, simd):
     model = GeometricNB(shifted=True).fit(one_entry_an_event(X), y)
     joint = model.predict_joint_log_proba(one_entry_an_event(queries))
     assert_allclose(joint, density(model, X, y, queries) + np.log(0.5))
+
+
+@pytest.mark.parametrize("index", [np.int32, np.int64])
+@pytest.mark.parametrize("dtype", [np.float64, np.int64, np.float32, np.uint8])
+@pytest.mark.parametrize("n_shifts", [2, 8, 9])
+def test_rows_that_are_sought_and_rows_that_are_read_agree(n_shifts, dtype, index):
+    rng = np.random.default_rng(0)
+    y = rng.integers(2, size=300)
+    X = rng.poisson(0.7, (300, 40))
+    X[y == 0, :n_shifts] += 2
+    # Every seventh row holds its first column twice, so a tile has rows of both kinds.
+    extra = np.flatnonzero((np.arange(300) % 7 == 0) & (X[:, 0] > 1))
+    A = scipy.sparse.csr_array(X.astype(dtype))
+    A.data[A.indptr[extra]] -= 1
+    A.data = np.insert(A.data, A.indptr[extra + 1], 1)
+    A.indices = np.insert(A.indices, A.indptr[extra + 1], 0).astype(index)
+    A.indptr = (A.indptr + extra.searchsorted(np.arange(301))).astype(index)
+    model = GeometricNB(shifted=True).fit(A, y)
+    assert np.count_nonzero(model.shift_) == n_shifts
+    assert_allclose(model.predict_proba(A), posterior(model, X, y, X))
 
 
 def test_a_constant_count_is_certain_whatever_the_weights():
