@@ -10,6 +10,8 @@ from probclf._goodness import GoodnessOfFit, goodness_of_fit
 from probclf._kernels import VERSION as __version__
 from probclf._model_file import load
 from probclf._threads import set_num_threads
+from probclf.decision import Loss
+from probclf.model_selection import Calibrated, MinimumRiskClassifier, leave_one_out
 from probclf.naive_bayes import (
     BernoulliNB,
     CategoricalNB,
@@ -25,12 +27,15 @@ from probclf.text import CountVectorizer, TextClassifier, TfidfVectorizer
 __all__ = [
     "BayesianNetwork",
     "BernoulliNB",
+    "Calibrated",
     "CategoricalNB",
     "ComplementNB",
     "CountVectorizer",
     "Explanation",
     "GeometricNB",
     "GoodnessOfFit",
+    "Loss",
+    "MinimumRiskClassifier",
     "MultinomialNB",
     "PoissonNB",
     "TextClassifier",
@@ -38,6 +43,7 @@ __all__ = [
     "TransactionRecognizer",
     "__version__",
     "goodness_of_fit",
+    "leave_one_out",
     "load",
     "set_num_threads",
     "show_config",
