@@ -11,11 +11,18 @@ from probclf._kernels import VERSION as __version__
 from probclf._model_file import load
 from probclf._threads import set_num_threads
 from probclf.decision import Loss
+from probclf.discriminant_analysis import (
+    GaussianClassifier,
+    LinearDiscriminantAnalysis,
+    QuadraticDiscriminantAnalysis,
+)
+from probclf.families import ConjugatePrior
 from probclf.model_selection import Calibrated, MinimumRiskClassifier, leave_one_out
 from probclf.naive_bayes import (
     BernoulliNB,
     CategoricalNB,
     ComplementNB,
+    GaussianNB,
     GeometricNB,
     MultinomialNB,
     PoissonNB,
@@ -30,14 +37,19 @@ __all__ = [
     "Calibrated",
     "CategoricalNB",
     "ComplementNB",
+    "ConjugatePrior",
     "CountVectorizer",
     "Explanation",
+    "GaussianClassifier",
+    "GaussianNB",
     "GeometricNB",
     "GoodnessOfFit",
+    "LinearDiscriminantAnalysis",
     "Loss",
     "MinimumRiskClassifier",
     "MultinomialNB",
     "PoissonNB",
+    "QuadraticDiscriminantAnalysis",
     "TextClassifier",
     "TfidfVectorizer",
     "TransactionRecognizer",

@@ -9,6 +9,7 @@ Floats = NDArray[np.float64]
 Indices = NDArray[np.int64]
 Codes = NDArray[np.int32]
 """Labels as positions among the classes."""
+Mask = NDArray[np.bool_]
 Labels = NDArray[Any]
 MatrixLike = Any
 """An array, a SciPy sparse matrix, a pandas or polars frame, or a list of rows."""

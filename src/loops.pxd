@@ -69,6 +69,20 @@ cdef extern from "simd/loops.h" nogil:
 
     ctypedef struct OwnSums:
         pass
+    ctypedef struct Sums:
+        double* class_count
+        uint8_t* anchored
+        double* anchors
+        double* sums
+        double* squares
+        double* missing
+
+    ctypedef struct Quadratic:
+        int64_t n_classes, n_features
+        const double* centre
+        const double* weights
+        const double* offsets
+        const double* bias
 
     ctypedef struct Loops:
         const char* name
@@ -87,6 +101,21 @@ cdef extern from "simd/loops.h" nogil:
             Batch*, const int64_t*, int64_t, const double*, const double*, double, OwnSums*
         ) noexcept nogil
         void (*score_linear)(const Linear*, Batch*, double*) noexcept nogil
+        void (*add_moments)(
+            Batch*, const int32_t*, const double*, const Sums*
+        ) noexcept nogil
+        void (*add_scatter)(
+            Batch*,
+            const int64_t*,
+            int64_t,
+            const int32_t*,
+            const double*,
+            const double*,
+            const double*,
+            double*,
+        ) noexcept nogil
+        void (*score_diagonal)(const Quadratic*, Batch*, double*) noexcept nogil
+        void (*score_triangular)(const Quadratic*, Batch*, double*) noexcept nogil
         int64_t (*shift)(double*, int64_t, int64_t, const double*, double*) noexcept nogil
         void (*softmax)(double*, int64_t, int64_t) noexcept nogil
         void (*log_softmax)(double*, int64_t, int64_t, double*) noexcept nogil

@@ -8,6 +8,8 @@ from probclf.families._base import Family
 from probclf.families.bernoulli import Bernoulli
 from probclf.families.categorical import Categorical
 from probclf.families.complement import Complement
+from probclf.families.conjugate import ConjugatePrior, MeanPosterior
+from probclf.families.gaussian import Gaussian
 from probclf.families.geometric import Geometric
 from probclf.families.multinomial import Multinomial
 from probclf.families.poisson import Poisson
@@ -17,8 +19,11 @@ __all__ = [
     "Bernoulli",
     "Categorical",
     "Complement",
+    "ConjugatePrior",
     "Family",
+    "Gaussian",
     "Geometric",
+    "MeanPosterior",
     "Multinomial",
     "Poisson",
     "ShiftedGeometric",

@@ -3,11 +3,13 @@
 from probclf.naive_bayes._categorical import CategoricalNB
 from probclf.naive_bayes._counts import BernoulliNB, ComplementNB, MultinomialNB
 from probclf.naive_bayes._events import GeometricNB, PoissonNB
+from probclf.naive_bayes._gaussian import GaussianNB
 
 __all__ = [
     "BernoulliNB",
     "CategoricalNB",
     "ComplementNB",
+    "GaussianNB",
     "GeometricNB",
     "MultinomialNB",
     "PoissonNB",

@@ -128,6 +128,20 @@ typedef struct {
     float *weights;                  /* features x PROBLEMS, aligned to 64 bytes */
     double *duals, *logits, *scores; /* rows x PROBLEMS; a dual is cost * sigmoid(logit) */
 } Descent;
+/* Running sums by class. The tables are classes x features; moments.pyx explains them. */
+typedef struct {
+    double *class_count;
+    uint8_t *anchored; /* whether every feature of the class has its anchor */
+    double *anchors, *sums, *squares, *missing;
+} Sums;
+
+/* A quadratic scorer, diagonal or triangular; quadratic.pyx explains the layouts. */
+typedef struct {
+    int64_t n_classes, n_features;
+    const double *centre, *weights;
+    const double *offsets; /* diagonal only: each feature's part of -2 * bias */
+    const double *bias;
+} Quadratic;
 
 /* A function that takes a batch stops at the first fault, and leaves it in the batch. */
 typedef struct {
@@ -156,6 +170,17 @@ typedef struct {
 
     /* linear.h */
     void (*score_linear)(const Linear *linear, Batch *batch, double *scores);
+
+    /* moments.h */
+    void (*add_moments)(Batch *batch, const int32_t *labels, const double *weights,
+                        const Sums *to);
+    void (*add_scatter)(Batch *batch, const int64_t *order, int64_t n,
+                        const int32_t *labels, const double *weights, const double *means,
+                        const double *residues, double *scatter);
+
+    /* quadratic.h */
+    void (*score_diagonal)(const Quadratic *form, Batch *batch, double *scores);
+    void (*score_triangular)(const Quadratic *form, Batch *batch, double *scores);
 
     /* posterior.h */
     int64_t (*shift)(double *scores, int64_t n_rows, int64_t n_classes,

@@ -4,7 +4,9 @@
 #include "left_out.h"
 #include "descent.h"
 #include "linear.h"
+#include "moments.h"
 #include "posterior.h"
+#include "quadratic.h"
 #include "rows.h"
 #include "words.h"
 
@@ -19,6 +21,10 @@ const Loops VARIANT = {
     .add_dense_rows = add_dense_rows,
     .sum_own_class = sum_own_class,
     .score_linear = score_linear,
+    .add_moments = add_moments,
+    .add_scatter = add_scatter,
+    .score_diagonal = score_diagonal,
+    .score_triangular = score_triangular,
     .shift = shift,
     .softmax = softmax,
     .log_softmax = log_softmax,
