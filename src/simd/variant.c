@@ -5,6 +5,7 @@
 #include "descent.h"
 #include "linear.h"
 #include "moments.h"
+#include "logistic.h"
 #include "posterior.h"
 #include "quadratic.h"
 #include "rows.h"
@@ -25,6 +26,12 @@ const Loops VARIANT = {
     .add_scatter = add_scatter,
     .score_diagonal = score_diagonal,
     .score_triangular = score_triangular,
+    .gather_scores = gather_scores,
+    .scatter_amounts = scatter_amounts,
+    .add_to_rows = add_to_rows,
+    .sum_rows = sum_rows,
+    .residuals = residuals,
+    .curve = curve,
     .shift = shift,
     .softmax = softmax,
     .log_softmax = log_softmax,
