@@ -91,7 +91,9 @@ def pack(slope: Weights, bias: Floats) -> PackedWeights:
 def _fits_a_table(table: Table) -> bool:
     """Whether every feature should have a full row of weights.
 
-    That is quickest while a row is a few cache lines, but its size must follow the pairs.
+    That is quickest while a row is a few cache lines, but its size must follow the pairs,
+    and a large table that is mostly defaults takes longer to fill than it saves.
     """
     cells, pairs = table.n_classes * table.n_features, len(table.values)
-    return cells <= max(1 << 19, (16 if table.n_classes <= 64 else 3) * pairs)
+    lavish = min(16 * pairs, 1 << 23) if table.n_classes <= 64 else 0
+    return cells <= max(1 << 19, lavish, 3 * pairs)
