@@ -106,7 +106,7 @@ INLINE void scatter_tile(const int vectors, const double *a, int64_t depth, int6
         }
 }
 
-static void add_product(const double *a, int64_t depth, int64_t d, double *scatter,
+static void add_squared(const double *a, int64_t depth, int64_t d, double *scatter,
                         const char **wanted, int64_t n_wanted) {
     int64_t n_tiles = 0;
     for (int64_t j = 0; j < d; j += 3 * LANES) n_tiles += (d - j / TALL * TALL + TALL - 1) / TALL;
@@ -157,7 +157,7 @@ static void add_scatter(Batch *batch, const int64_t *order, int64_t n, const int
             for (; j < d; j++) *to++ = root * (row[j] - mean[j] - residue[j]);
         }
         int64_t n_wanted = list_lines(batch->matrix, order + next, MIN(DEPTH, n - next), wanted);
-        add_product(a, depth, d, scatter, wanted, n_wanted);
+        add_squared(a, depth, d, scatter, wanted, n_wanted);
     }
 done:
     free(a), free(wanted);
