@@ -27,11 +27,12 @@ from probclf._validation.labels import join_classes
 from probclf.text._corpus import Corpus
 from probclf.text._sample import Bags, Presence, Sample
 from probclf.text._tfidf_vectorizer import inverse_frequency
+from probclf.text._vocabulary import invert
 
 _C = 100.0
 _FOLDS = 5
 _PASSES = 15
-_TOLERANCE = 0.01
+_TOLERANCE = 0.06  # of the first pass's steps: closer changes no score that matters
 _MOST_BYTES, _MOST_WORK = 2e9, 1e10
 _PIECE = 1 << 24  # entries visited in one call: about 50 ms
 
@@ -43,22 +44,26 @@ class Logistic(Storable):
     groups: Codes
     weights: NDArray[np.float32]
     """Groups x classes, times the idf, before division by the document's length."""
+    intercepts: NDArray[np.float32]
 
     @classmethod
     def fit(cls, corpus: Corpus, held_out: Indices) -> tuple[Self, Floats]:
         """Fit to the sample, and return also the out-of-fold scores of some of its rows."""
         assert corpus.sample is not None
-        groups, firsts, X = _group_columns(corpus.sample)
+        squares = _squared_idf(corpus)
+        groups, firsts, X = _group_columns(corpus.sample, squares)
         require_memory(
             12 * len(firsts) * len(corpus.classes),
             f"a blend of {len(corpus.classes):,} classes on {len(firsts):,} columns",
             "lower max_features, or use method='counts'",
         )
         sizes = np.bincount(groups)
-        gains = sizes * _squared_idf(corpus)[firsts]
-        weights, scores = _solve(X, gains, corpus.sample, len(corpus.classes), held_out)
+        gains = sizes * squares[firsts]
+        weights, intercepts, scores = _solve(
+            X, gains, corpus.sample, len(corpus.classes), held_out
+        )
         weights /= sizes[:, None]
-        return cls(groups, weights), scores
+        return cls(groups, weights, intercepts), scores
 
     def check(self, corpus: Corpus) -> None:
         """Raise ValueError unless this suits the corpus."""
@@ -66,9 +71,10 @@ class Logistic(Storable):
         if not (
             (groups.dtype, weights.dtype) == (np.dtype("i4"), np.dtype("f4"))
             and groups.shape == (sum(counts.n_features for counts in corpus.counts),)
-            and weights.shape[1:] == (len(corpus.classes),)
+            and weights.shape[1:] == self.intercepts.shape == (len(corpus.classes),)
             and 0 <= groups.min() <= groups.max() < len(weights)
             and np.isfinite(weights).all()
+            and np.isfinite(self.intercepts).all()
         ):
             raise ValueError("its logistic weights do not match its terms and classes")
 
@@ -85,7 +91,7 @@ class LogisticScorer:
         self._scorer = LinearScorer(np.column_stack([self.weights, self.squares]).T)
 
     def score(self, views: Sequence[Bags], out: Floats) -> None:
-        """Write the score of each document and class."""
+        """Write the score of each document and class, less the intercept."""
         sums = np.empty((len(views), len(out), out.shape[1] + 1))
         for (columns, starts), groups, part in zip(views, self.groups, sums, strict=True):
             self._scorer.score(
@@ -116,18 +122,21 @@ def _squared_idf(corpus: Corpus) -> Floats:
     return inverse_frequency(frequencies, corpus.class_count.sum()) ** 2
 
 
-def _group_columns(sample: Sample) -> tuple[Codes, Indices, Presence]:
+def _group_columns(sample: Sample, rarity: Floats) -> tuple[Codes, Indices, Presence]:
     """Return the group of each column, the first column of each, and those columns."""
     keys = np.random.default_rng(0).integers(2**64, size=len(sample), dtype=np.uint64)
     signatures = np.concatenate([view.T @ keys for view in sample.views])
     groups = np.empty(len(signatures), np.int32)
     firsts = number_records(signatures.view(np.uint32).reshape(-1, 2), groups)
+    # The common ones go together, and stay in the cache.
+    order = np.argsort(rarity[firsts], kind="stable").astype(np.int32)
+    groups, firsts = invert(order, len(order))[groups], firsts[order]
     return groups, firsts, sparse.hstack(sample.views, format="csr")[:, firsts]
 
 
 def _solve(
     X: Presence, gains: Floats, sample: Sample, n_classes: int, held_out: Indices
-) -> tuple[NDArray[np.float32], Floats]:
+) -> tuple[NDArray[np.float32], NDArray[np.float32], Floats]:
     n, width = len(sample), kernels.PANEL_WIDTH
     rows = (
         X.indptr.astype(np.int64),
@@ -138,6 +147,7 @@ def _solve(
     )
     folds = np.arange(n) % _FOLDS  # the rows go by class, and then at random
     weights = np.empty((len(gains), n_classes), np.float32)
+    intercepts = np.empty(n_classes, np.float32)
     scores = np.empty((len(held_out), n_classes))
 
     def begin(first: int) -> tuple[kernels.Panel, Any, Any]:
@@ -154,10 +164,11 @@ def _solve(
             for lane, (c, fold) in enumerate(zip(classes, left_out, strict=False)):
                 if fold == _FOLDS:
                     weights[:, c] = panel.weights[:, lane]
+                    intercepts[c] = panel.intercepts[lane]
                 else:
                     unseen = folds[held_out] == fold
                     scores[unseen, c] = panel.scores[held_out[unseen], lane]
-    return weights, scores
+    return weights, intercepts, scores
 
 
 def _converge(panels: list[kernels.Panel], n_rows: int, size: int) -> None:

@@ -47,11 +47,14 @@ class TextScorer(Scorer):
         self.logistic = mixture.logistic and LogisticScorer(mixture.logistic, corpus)
         self._compiled = [vocabulary.compiled for vocabulary in corpus.vocabularies]
         self._widths = [width(vocabulary) for vocabulary in corpus.vocabularies]
+        # A class without documents gets zeros, so that only its prior rules it out.
         count = corpus.class_count
-        self._log_frequency = np.log(np.where(count, count, count.sum())) - np.log(
-            count.sum()
-        )
-        self._bias = np.where(count, self.calibration.bias, 0) - self._log_frequency
+        log_frequency = np.log(np.where(count, count, count.sum())) - np.log(count.sum())
+        self._bias = np.where(count, self.calibration.bias, 0) - log_frequency
+        self._constants = np.zeros((len(self.calibration.scales), len(count)))
+        self._constants[: 2 * len(pairs) : 2] = log_frequency
+        if mixture.logistic:
+            self._constants[-1] = mixture.logistic.intercepts
 
     def score(self, rows: Documents, out: Floats) -> None:  # type: ignore[override]
         views = self.bags(rows.texts)
@@ -72,13 +75,12 @@ class TextScorer(Scorer):
     def offsets(self, views: list[Bags], factors: Floats) -> Floats:
         """Return the part of the result that no term carries.
 
-        The multinomials' scores hold the class frequencies, and the calibration a bias.
-        Those take the place of the frequencies as the prior, unless no term is known.
+        The multinomials' priors, the logistic intercepts and the calibration's bias take
+        the place of the class frequencies, unless no term is known.
         """
         starts: Any = sum(bags.starts for bags in views)
-        cooled = factors[:, : 2 * len(views) : 2].sum(axis=1, keepdims=True)
-        is_known = starts[1:, None] > starts[:-1, None]
-        return np.asarray((cooled * self._log_frequency + self._bias) * is_known)
+        offsets = (factors[:, :, None] * self._constants).sum(axis=1) + self._bias
+        return np.asarray(offsets * (starts[1:, None] > starts[:-1, None]))
 
     def bags(self, texts: list[Any]) -> list[Bags]:
         """Return the known terms of the documents, in each view."""

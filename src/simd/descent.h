@@ -1,5 +1,5 @@
 /* Dual coordinate descent for logistic regression (Yu, Huang and Lin, 2011), on rows that
- * are ones times a scale.
+ * are ones times a scale. With the intercept's feature of 1, their squared length is 2.
  *
  * PROBLEMS regressions on the same rows go side by side, in single precision, so that a
  * feature's weights fill one cache line. A row costs one load of each of its lines, and
@@ -49,11 +49,25 @@ INLINE void solve_duals(double cost, const double *offset, double *t, double *si
     }
 }
 
+/* Rows come in random order, and a short one takes less time than a cache miss. */
+INLINE void prefetch_state(const Descent *d, int64_t i) {
+    UNROLL for (int p = 0; p <= PROBLEMS; p += 8) {
+        __builtin_prefetch(d->duals + i * PROBLEMS + p);
+        __builtin_prefetch(d->logits + i * PROBLEMS + p);
+        __builtin_prefetch(d->scores + i * PROBLEMS + p);
+        __builtin_prefetch(d->columns + d->starts[i] + 2 * p);
+    }
+    __builtin_prefetch(d->signs + i * PROBLEMS);
+    __builtin_prefetch(d->scales + i), __builtin_prefetch(d->costs + i);
+}
+
 /* Visit some rows. Each gets its scores, and then the dual variables that are best given
  * those of the other rows. Returns the sum of the squared changes of the rows' scores. */
 static double descend(const Descent *d, const int64_t *order, int64_t n) {
     Singles(*weights)[N_SINGLES] = (Singles(*)[N_SINGLES])d->weights;
-    double progress = 0;
+    /* The intercepts are the row before the first. */
+    double progress = 0, bias[PROBLEMS];
+    for (int p = 0; p < PROBLEMS; p++) bias[p] = d->weights[p - PROBLEMS];
     for (int64_t k = 0; k < n; k++) {
         int64_t i = order[k], next = order[MIN(k + 1, n - 1)];
         const int32_t *row = d->columns + d->starts[i];
@@ -62,6 +76,7 @@ static double descend(const Descent *d, const int64_t *order, int64_t n) {
         int64_t n_soon = d->starts[next + 1] - d->starts[next];
         const int8_t *signs = d->signs + i * PROBLEMS;
         double *duals = d->duals + i * PROBLEMS, scale = d->scales[i], cost = d->costs[i];
+        prefetch_state(d, order[MIN(k + 2, n - 1)]);
 
         union {
             Singles parts[N_SINGLES];
@@ -79,22 +94,24 @@ static double descend(const Descent *d, const int64_t *order, int64_t n) {
 
         double offset[PROBLEMS], sigmoid[PROBLEMS];
         for (int p = 0; p < PROBLEMS; p++) {
-            double score = d->scores[i * PROBLEMS + p] = scale * sum.lanes[p];
-            offset[p] = signs[p] * score - duals[p];
+            double score = d->scores[i * PROBLEMS + p] = scale * sum.lanes[p] + bias[p];
+            offset[p] = signs[p] * score - 2 * duals[p];
         }
-        solve_duals(cost, offset, d->logits + i * PROBLEMS, sigmoid);
+        solve_duals(2 * cost, offset, d->logits + i * PROBLEMS, sigmoid);
         for (int p = 0; p < PROBLEMS; p++) {
             double step = signs[p] * (cost * sigmoid[p] - duals[p]);
             duals[p] += signs[p] * step;
+            bias[p] += step;
             change.lanes[p] = (float)(scale * step);
             progress += step * step;
         }
 
         for (int64_t j = 0; j < size; j++) {
-            if (j < n_soon) __builtin_prefetch(weights + soon[j]);
+            if (j < n_soon) __builtin_prefetch(weights + soon[j], 0, 2);
             UNROLL for (int v = 0; v < N_SINGLES; v++)
                 weights[row[j]][v] += d->gains[row[j]] * change.parts[v];
         }
     }
+    for (int p = 0; p < PROBLEMS; p++) d->weights[p - PROBLEMS] = (float)bias[p];
     return progress;
 }

@@ -33,13 +33,13 @@ cdef class Panel:
 
     Row i is scales[i] * sqrt(gains) in its columns, which must give it unit length, and
     its loss counts costs[i] times. signs[i, p] is its target in regression p, or 0 to
-    leave it out. Its score is scales[i] times the sum of `weights` over its columns;
-    `scores` has those that the rows had when last visited.
+    leave it out. Its score is scales[i] times the sum of `weights` over its columns, plus
+    the intercept; `scores` has those that the rows had when last visited.
     """
 
     cdef Descent state
     cdef tuple held
-    cdef readonly object weights, scores
+    cdef readonly object intercepts, weights, scores
 
     def __cinit__(
         self,
@@ -50,14 +50,15 @@ cdef class Panel:
         const double[::1] costs not None,
         const int8_t[:, ::1] signs not None,
     ):
-        cdef Py_ssize_t n = signs.shape[0], size = gains.shape[0] * PROBLEMS
+        cdef Py_ssize_t n = signs.shape[0], size = (gains.shape[0] + 1) * PROBLEMS
         if signs.shape[1] != PROBLEMS or not (
             starts.shape[0] - 1 == scales.shape[0] == costs.shape[0] == n
         ):
             raise ValueError("the rows, scales, costs and signs differ in shape")
         memory = np.zeros(size + PROBLEMS, np.float32)
         first = -memory.ctypes.data % 64 // 4
-        self.weights = memory[first:first + size].reshape(-1, PROBLEMS)
+        table = memory[first:first + size].reshape(-1, PROBLEMS)
+        self.intercepts, self.weights = table[0], table[1:]
         by_row = np.zeros((3, n, PROBLEMS))
         cdef float[:, ::1] weights = self.weights
         cdef double[:, :, ::1] rows = by_row

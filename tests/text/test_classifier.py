@@ -45,6 +45,8 @@ def logistic_scores(texts, y, queries, trained=slice(None)):
     )
     tfidf, y = TfidfTransformer().fit(X), np.array(y)[trained]
     X, Q = tfidf.transform(X)[trained], tfidf.transform(Q)
+    # The intercept is penalised like any other weight.
+    X, Q = (scipy.sparse.hstack([M, np.ones((M.shape[0], 1))]).tocsr() for M in (X, Q))
     peer = LogisticRegression(C=100, fit_intercept=False, solver="newton-cg", tol=1e-9)
     return np.transpose([peer.fit(X, y == c).decision_function(Q) for c in np.unique(y)])
 
