@@ -35,7 +35,7 @@ def text_columns(records: Records, text: Sequence[str], label: str | None) -> li
     names = _candidates(records, label)
     found = _by_name(names, _names.TEXT)
     if not found:
-        found = [name for name in names if _is_prose(_sample(records, name))]
+        found = prose_columns(records, names)
         if not found and len(names) <= 2:
             found = [name for name in names if _is_varied(_sample(records, name))]
         if not found:  # a few short texts will do, but not dates or amounts
@@ -69,7 +69,8 @@ def label_column(
     if is_table or len(names) > 1:
         names = [name for name in names if _is_repeated(_sample(records, name))]
     found = _only(records, names, "label")
-    records.log.note(f"took the labels from {quoted(found)}")
+    cure = ", the last column: --label names another" if is_table else ""
+    records.log.note(f"took the labels from {quoted(found)}{cure}")
     return found
 
 
@@ -78,16 +79,21 @@ def holds_documents(records: Records, label: str | None) -> bool:
     names = _candidates(records, label)
     if any(key(name) == "text" for name in names):
         return True
-    samples = {name: _sample(records, name) for name in names}
     named = _by_name(names, _names.TEXT)
-    prose = [n for n in names if _is_prose(samples[n])]
+    prose = prose_columns(records, names)
     if not prose:
-        return len(names) <= 2 and bool(named or any(map(_is_varied, samples.values())))
+        samples = (_sample(records, name) for name in names)
+        return len(names) <= 2 and bool(named or any(map(_is_varied, samples)))
     if len(names) > 3 and not set(named) & set(prose):
         raise records.log.error(
             f"it may hold documents or a table: pass --text {quoted(prose[0])}, or --table"
         )
     return True
+
+
+def prose_columns(records: Records, names: Sequence[str]) -> list[str]:
+    """Return those of some columns that read like sentences."""
+    return [name for name in names if _is_prose(_sample(records, name))]
 
 
 def is_id(records: Records, name: str) -> bool:

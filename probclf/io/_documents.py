@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from probclf.io._columns import label_column, text_columns
+from probclf.io._columns import label_column, prose_columns, text_columns
 from probclf.io._labels import LabelColumn, labelled_blocks
 from probclf.io._log import listed, quoted
 from probclf.io._open import Dialect, StrPath, open_records
@@ -84,9 +84,10 @@ def documents(
     if labelled:
         label = label_column(records, label, names)
         labels = LabelColumn(records, label, skip_incomplete, names)
-        unused = [name for name in records.names if name not in (*names, labels.name)]
-        if unused and not text:
-            records.log.note(f"columns not used: {listed(unused)}")
+    unused = [name for name in records.names if name not in (*names, label)]
+    # Answers must come from the columns of training, which the model does not record.
+    if not text and (unused := unused if labelled else prose_columns(records, unused)):
+        records.log.note(f"columns not used: {listed(unused)}")
     for block, y in labelled_blocks(records, labels):
         yield Batch(block, _texts(records, block, names), y)
 

@@ -59,8 +59,6 @@ class LabelColumn:
         log, counts = self._records.log, self._counts
         if not counts:
             raise log.error("it has no labelled rows")
-        if len(counts) == counts.total() > 20:
-            log.note(f"no label comes twice: is {quoted(self.name)} the right column?")
         groups: dict[str, list[str]] = {}
         for label, _ in counts.most_common():
             plain = unicodedata.normalize("NFKC", label).casefold()

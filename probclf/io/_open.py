@@ -156,6 +156,14 @@ def _is_table(layout: Layout, head: Lines, log: Log) -> bool:
     is_prose = layout.delimiter == "," and all(c[:1] == " " for c in layout.first_row[1:])
     if layout.n_known > is_prose and layout.regularity > 0.5:
         return True
-    if layout.regularity == 1 and not is_prose and head.data.count(b"\n") > 2:
+    if is_prose or layout.regularity < 0.9:
+        return False
+    n_lines = head.data.count(b"\n")
+    if layout.regularity == 1 and n_lines >= 10:
+        log.note(
+            "read it as a table: if each line is a document, pass --input-format lines"
+        )
+        return True
+    if n_lines > 2:
         log.note("read each line as a document: if it is a table, pass --input-format csv")
     return False

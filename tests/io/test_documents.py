@@ -244,6 +244,11 @@ def test_fasttext_labels_may_stand_anywhere(write):
         ("{not JSON}\ntext\n", "data", ["{not JSON}", "text"]),
         ("id,text\n1,hi\n", "data", ["hi"]),
         (
+            "".join(f"{i}\tgo to {i}\n" for i in range(10)),
+            "data",
+            [f"go to {i}" for i in range(10)],
+        ),
+        (
             'text\nHi, you\n"a\nb"\n""\nHo, you\n',
             "data.csv",
             ["Hi, you", "a\nb", "", "Ho, you"],
