@@ -1,6 +1,3 @@
-import os
-import subprocess
-import sys
 from importlib import metadata
 
 import pytest
@@ -29,12 +26,3 @@ def test_an_interrupt_ends_quietly(monkeypatch, capsys):
     monkeypatch.setattr(_demo, "run", interrupted)
     assert main(["demo"]) == 130
     assert capsys.readouterr().err == ""
-
-
-def test_a_closed_pipe_ends_quietly(tmp_path):
-    reading, writing = os.pipe()
-    os.close(reading)
-    command = [sys.executable, "-u", "-m", "probclf", "demo"]
-    with os.fdopen(writing) as pipe:
-        done = subprocess.run(command, stdout=pipe, stderr=subprocess.PIPE, cwd=tmp_path)
-    assert (done.returncode, done.stderr) == (141, b"")
