@@ -4,6 +4,7 @@ from probclf.naive_bayes._categorical import CategoricalNB
 from probclf.naive_bayes._counts import BernoulliNB, ComplementNB, MultinomialNB
 from probclf.naive_bayes._events import GeometricNB, PoissonNB
 from probclf.naive_bayes._gaussian import GaussianNB
+from probclf.naive_bayes._mixed import KernelNB, MixedNB
 
 __all__ = [
     "BernoulliNB",
@@ -11,6 +12,8 @@ __all__ = [
     "ComplementNB",
     "GaussianNB",
     "GeometricNB",
+    "KernelNB",
+    "MixedNB",
     "MultinomialNB",
     "PoissonNB",
 ]
