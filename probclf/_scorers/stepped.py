@@ -1,13 +1,15 @@
 """A linear scorer, but for a few (class, feature) pairs that have a step in them."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple, NoReturn
 
 import numpy as np
 
 from probclf._kernels.rows import Rows
 from probclf._kernels.shifts import add_steps
-from probclf._scorers import AdditiveScorer
+from probclf._scorers import AdditiveScorer, Score
+from probclf._scorers.linear import LinearScorer
 from probclf._types import Codes, Floats
 
 
@@ -30,7 +32,7 @@ class SteppedScorer(AdditiveScorer):
     """The sum of a linear scorer and some steps. It too costs only the non-zeros."""
 
     def __init__(
-        self, linear: AdditiveScorer, steps: Steps, shape: tuple[int, int]
+        self, linear: LinearScorer, steps: Steps, shape: tuple[int, int]
     ) -> None:
         order = np.lexsort((steps.classes, steps.columns))
         self._linear, self._steps = linear, Steps._make(a[order] for a in steps)
@@ -47,9 +49,10 @@ class SteppedScorer(AdditiveScorer):
         )
 
     def score(self, rows: Rows, out: Floats) -> None:
-        self._linear.score(rows, out)
-        if len(self._steps.classes):
-            add_steps(rows, *self._packed, out)
+        self._score(self._linear.score, rows, out)
+
+    def for_posterior(self, log_prior: Floats) -> Score:
+        return partial(self._score, self._linear.for_posterior(log_prior))
 
     def shares(self, x: Floats, c: int, against: int) -> tuple[Floats, float]:
         shares, rest = self._linear.shares(x, c, against)
@@ -71,3 +74,8 @@ class SteppedScorer(AdditiveScorer):
     def contrasts(self) -> Callable[[int], Floats]:
         # One unit of a feature has no one worth here. The linear part is its average.
         return self._linear.contrasts()
+
+    def _score(self, linear: Score, rows: Rows, out: Floats) -> None:
+        linear(rows, out)
+        if len(self._steps.classes):
+            add_steps(rows, *self._packed, out)
