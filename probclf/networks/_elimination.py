@@ -8,6 +8,7 @@ cannot underflow them.
 import heapq
 import itertools
 import math
+import operator
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
@@ -18,6 +19,7 @@ from probclf._types import Floats
 from probclf.networks._joint import Joint, Node
 
 _MOST_AXES = 32
+_HEAVY = 1 << 22  # cells
 
 
 class _Factor(NamedTuple):
@@ -69,60 +71,71 @@ def _ancestors(joint: Joint, first: Iterable[Node]) -> list[Node]:
 
 
 def _plan(scopes: list[list[int]], sizes: list[int], n_kept: int) -> list[int]:
-    """Order the variables from `n_kept` on: greedily, by the weight of links added."""
+    """Order the variables from `n_kept` on, and refuse if the tables cannot fit."""
+    # No one greedy rule is best. Where the work is heavy, a second try is cheap beside it.
+    largest, order = _greedy(scopes, sizes, n_kept, weights=sizes)
+    if largest > _HEAVY:
+        largest, order = min(
+            (largest, order), _greedy(scopes, sizes, n_kept, [1] * len(sizes))
+        )
+    remedy = "observe more nodes, ask about fewer, or estimate the answer from sample()"
+    if largest == math.inf:
+        raise ValueError(f"the query needs a table too large for any memory: {remedy}")
+    # The product, its factors, its sum, and the sums that wait in later buckets.
+    require_memory(32 * largest, "the query's tables", remedy)
+    return order
+
+
+def _greedy(
+    scopes: list[list[int]], sizes: list[int], n_kept: int, weights: list[int]
+) -> tuple[float, list[int]]:
+    """Return the cells of the largest table, and an order that adds few and light links."""
     neighbours: list[set[int]] = [set() for _ in sizes]
     for scope in scopes:
         for a, b in itertools.permutations(scope, 2):
             neighbours[a].add(b)
 
-    def cost(v: int) -> tuple[float, int, int]:
+    def cost(v: int) -> tuple[float, float, int]:
         near = neighbours[v]
-        if len(near) >= _MOST_AXES:  # too large for now, and slow to count
-            return math.inf, len(near), v
+        if len(near) >= _MOST_AXES:
+            return math.inf, math.inf, v
         pairs = itertools.combinations(near, 2)
-        links = sum(sizes[a] * sizes[b] for a, b in pairs if b not in neighbours[a])
-        return links, math.prod(sizes[a] for a in near), v
+        links = sum(weights[a] * weights[b] for a, b in pairs if b not in neighbours[a])
+        return links, math.prod(float(sizes[a]) for a in (v, *near)), v
 
     costs = {v: cost(v) for v in range(n_kept, len(sizes))}
     heap, order = sorted(costs.values()), []
-    _require_room(range(n_kept), sizes)
+    largest = math.prod(map(float, sizes[:n_kept]))
     while heap:
-        entry = heapq.heappop(heap)
-        if costs.get(v := entry[2]) != entry:
+        _, cells, v = entry = heapq.heappop(heap)
+        if costs.get(v) != entry:  # it has been pushed again since
             continue
+        if cells == math.inf:
+            return cells, order
         del costs[v]
         order.append(v)
-        near = neighbours[v]
-        _require_room([v, *near], sizes)
+        largest, near = max(largest, cells), neighbours[v]
         changed = set(near)
         for a in near:
             neighbours[a].remove(v)
             for b in near - neighbours[a] - {a}:
                 neighbours[a].add(b)
-                changed |= neighbours[a] & neighbours[b] if a < b else set()
+                changed |= neighbours[a] & neighbours[b]
         for a in changed:
             if a in costs:
                 costs[a] = cost(a)
                 heapq.heappush(heap, costs[a])
-    return order
-
-
-def _require_room(scope: Sequence[int], sizes: list[int]) -> None:
-    what = f"the query's table over {len(scope)} nodes"
-    remedy = "observe more nodes, ask about fewer, or estimate the answer from sample()"
-    if len(scope) > _MOST_AXES:
-        raise ValueError(f"{what} would be too large for memory: {remedy}")
-    # The product, its factors, its sum, and the sums that wait in later buckets.
-    require_memory(32.0 * math.prod(sizes[v] for v in scope), what, remedy)
+    return largest, order
 
 
 def _product(factors: list[_Factor], sizes: list[int]) -> _Factor:
+    """Multiply into a new table, small factors first so that it grows late."""
     scope = sorted({v for factor in factors for v in factor.scope})
-    values = np.zeros([sizes[v] for v in scope])
-    for factor in factors:
-        values += factor.values.reshape(
-            [sizes[v] if v in factor.scope else 1 for v in scope]
-        )
+    values = np.zeros([1] * len(scope))
+    for factor in sorted(factors, key=lambda factor: factor.values.size):
+        shape = [sizes[v] if v in factor.scope else 1 for v in scope]
+        fits = all(map(operator.le, shape, values.shape))
+        values = np.add(values, factor.values.reshape(shape), out=values if fits else None)
     return _Factor(tuple(scope), values)
 
 
