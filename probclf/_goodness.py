@@ -111,8 +111,8 @@ def goodness_of_fit(
     order = np.argsort(codes, kind="stable")
     for members in np.split(order, np.flatnonzero(np.diff(codes[order])) + 1):
         c, own = codes[members[0]], counts[members]
-        expected = _expected(summary, c, own.sum(axis=1))
         least = max(min_expected, len(members) / _MOST_CELLS)
+        expected = _expected(summary, c, own.sum(axis=1), least)
         statistic[c], n_cells = _pearson(_observed(own), expected, own.shape, least)
         # A shift costs no degree: the least count converges far faster than a mean does.
         dof[c] = np.maximum(n_cells - (1 if held_out else 2), 0)
@@ -151,8 +151,11 @@ def _observed(X: Any) -> Tail:
     )
 
 
-def _expected(summary: Summary, c: int, lengths: Floats) -> Tail:
-    """Return the tail that class c should have, from k = 1 on, in rows of these lengths."""
+def _expected(summary: Summary, c: int, lengths: Floats, least: float) -> Tail:
+    """Return the tail that class c should have, from k = 1 on, in rows of these lengths.
+
+    Where it is under `least`, its exact value does not matter.
+    """
     from scipy.special import betainc, gammainc
 
     family: Any = summary.family
@@ -177,7 +180,7 @@ def _expected(summary: Summary, c: int, lengths: Floats) -> Tail:
     def binomial(k: Floats, j: Indices) -> Floats:
         # Markov's bound spares the sum over lengths for all the rare features.
         tail = lengths.sum() * p[j] / k
-        live = np.flatnonzero(tail >= 1)
+        live = np.flatnonzero(tail >= least)
         k, chance, tail[live] = k[live], p[j[live]].clip(0, 1), 0
         for length, n_rows in zip(*np.unique(lengths, return_counts=True), strict=True):
             tail[live] += (

@@ -23,6 +23,7 @@ cdef const Loops* loops = import_loops()
 cdef enum:
     FEW = 8  # columns: up to here, seeking each one beats reading the row
     TILE = 32  # rows, whose cache misses overlap
+    WIDE = 64  # columns: past here a tile is one row, and stays in the cache
 
 cdef struct Tile:
     # A few rows x `columns`, densely, and a list of the places that are not 0.
@@ -53,7 +54,7 @@ def minima(
     cdef int32_t[::1] classes = arrays[0], columns = arrays[1]
     cdef double[::1] least = arrays[2], excess = arrays[3]
     cdef int32_t[::1] slots = np.zeros(m.n_columns, np.int32)
-    cdef double[::1] values = np.zeros(min(size, m.n_columns) + TILE * FEW)
+    cdef double[::1] values = np.zeros(min(size, m.n_columns) + TILE * WIDE)
     cdef int32_t[::1] filled = np.empty(values.shape[0] + 1, np.int32)
     cdef Tile tile = Tile(NULL, 0, &slots[0], &values[0], &filled[0], 0)
     cdef double tile_weights[TILE]
@@ -156,7 +157,7 @@ def add_steps(
 
 
 cdef inline int64_t height(int64_t width) noexcept nogil:
-    return TILE if width <= FEW else 1
+    return TILE if width <= WIDE else 1
 
 
 cdef bint fill(

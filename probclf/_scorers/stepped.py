@@ -31,9 +31,7 @@ class Steps(NamedTuple):
 class SteppedScorer(AdditiveScorer):
     """The sum of a linear scorer and some steps. It too costs only the non-zeros."""
 
-    def __init__(
-        self, linear: LinearScorer, steps: Steps, shape: tuple[int, int]
-    ) -> None:
+    def __init__(self, linear: LinearScorer, steps: Steps, shape: tuple[int, int]) -> None:
         order = np.lexsort((steps.classes, steps.columns))
         self._linear, self._steps = linear, Steps._make(a[order] for a in steps)
         used, starts = np.unique(self._steps.columns, return_index=True)

@@ -46,6 +46,12 @@ class Poisson(CountFamily):
         slope, n = self._log_probabilities(table, log), exposure(table.class_count)
         if log is order_of_zero:  # exp(-rate) never vanishes
             return LinearScorer(slope)
+        with np.errstate(over="ignore"):
+            most = (table.class_totals + self._total_alpha(table.n_features) + 1) / n
+        if not most.max() < 1e308:
+            raise ValueError(
+                "the rates overflow float64: scale sample_weight up, or alpha down"
+            )
         at_zero = weights_from(
             table,
             lambda count, c, j: (count + self._alpha_of(j)) / -n[c],

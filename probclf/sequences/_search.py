@@ -57,7 +57,7 @@ class Search:
             opening = log_stop - log_more
         elif isinstance(family, Bernoulli):
             present = statistics.table.toarray()
-            absent = statistics.class_count[:, None] - present
+            absent = (statistics.class_count[:, None] - present).clip(0)
             jump = np.log(present + family.alpha) - np.log(absent + family.alpha)
             slope[:], opening = log_more[:, None], opening + log_stop
         elif isinstance(family, ShiftedGeometric):

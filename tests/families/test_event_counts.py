@@ -115,11 +115,11 @@ def test_duplicates_are_summed_before_the_shift(n_shifts):
 
 @pytest.mark.parametrize("index", [np.int32, np.int64])
 @pytest.mark.parametrize("dtype", [np.float64, np.int64, np.float32, np.uint8])
-@pytest.mark.parametrize("n_shifts", [2, 8, 9])
+@pytest.mark.parametrize("n_shifts", [2, 8, 9, 65])
 def test_rows_that_are_sought_and_rows_that_are_read_agree(n_shifts, dtype, index):
     rng = np.random.default_rng(0)
     y = rng.integers(2, size=300)
-    X = rng.poisson(0.7, (300, 40))
+    X = rng.poisson(0.7, (300, 70))
     X[y == 0, :n_shifts] += 2
     # Every seventh row holds its first column twice, so a tile has rows of both kinds.
     extra = np.flatnonzero((np.arange(300) % 7 == 0) & (X[:, 0] > 1))
@@ -166,6 +166,11 @@ def test_a_stream_cannot_change_between_plain_and_shifted(shifted):
 def test_the_poisson_rate():
     model = PoissonNB(0.5).fit([[1, 0], [2, 0], [7, 1]], [0, 0, 1])
     assert_allclose(model.rate_, [[1.75, 0.25], [7.5, 1.5]])
+
+
+def test_rates_that_overflow_are_refused():
+    with pytest.raises(ValueError, match="rates overflow"):
+        PoissonNB().fit([[1], [2]], [0, 1], [1e-320, 1]).predict([[1]])
 
 
 def truth_table(function, n_inputs):

@@ -15,6 +15,7 @@ from hypothesis import strategies as st
 from networks.brute_force import joint, networks, random_network
 from numpy.testing import assert_allclose, assert_array_equal
 from real_data import data_path
+from saved import FOLDER
 from scipy.special import expit
 from sklearn.base import clone
 
@@ -283,3 +284,9 @@ def test_a_bad_fit_is_refused_and_changes_nothing(lawn, options, X, message):
 def test_a_graph_alone_answers_nothing():
     with pytest.raises(NotFittedError):
         BayesianNetwork(LAWN).query("rain")
+
+
+def test_the_saved_network_keeps_its_tables():
+    network = probclf.load(FOLDER / "network.probclf")
+    assert network.parents_ == {"rain": (), "lamp": ("rain",)}
+    assert network.query("rain", {"lamp": "on"}) == pytest.approx({0: 0.75, 1: 0.25})
