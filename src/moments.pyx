@@ -23,28 +23,23 @@ def lies_by_column(rows):
     return m.starts.data == NULL and labs(m.row_step) < labs(m.values.step)
 
 
-def add_dense(
-    rows,
-    const int32_t[::1] labels,
-    const double[::1] weights,
-    double[::1] class_count,
-    double[:, ::1] anchors,
-    double[:, ::1] sums,
-    double[:, ::1] squares,
-    double[:, ::1] missing,
-):
-    """Add up the deviations from the anchors, their squares, and the weight of the gaps.
+def sum_dense(rows, const int32_t[::1] labels, const double[::1] weights, anchors):
+    """Return the weight of each class, and four tables of classes x features.
 
-    An anchor that is NaN becomes the first value seen.
+    They hold the anchors, the sums of the deviations from them and of their squares, and
+    the weight of the gaps. An anchor that is NaN becomes the first value seen.
     """
-    cdef uint8_t[::1] anchored = np.zeros(class_count.shape[0], np.uint8)
+    cdef int64_t n_classes = len(anchors), d = rows.n_features, stride = (d + 7) // 8 * 8
+    # A store that straddles two cache lines would cost as much as the rest of the loop.
+    room = np.zeros(4 * n_classes * stride + 7)
+    room = room[-room.ctypes.data // 8 % 8:][:len(room) - 7].reshape(4, n_classes, stride)
+    total, tables = np.zeros(n_classes), room[:, :, :d]
+    tables[0] = anchors
+    cdef double[:, :, ::1] t = room
+    cdef double[::1] class_count = total
+    cdef uint8_t[::1] anchored = np.zeros(n_classes, np.uint8)
     cdef Sums to = Sums(
-        &class_count[0],
-        &anchored[0],
-        &anchors[0, 0],
-        &sums[0, 0],
-        &squares[0, 0],
-        &missing[0, 0],
+        &class_count[0], &anchored[0], &t[0, 0, 0], &t[1, 0, 0], &t[2, 0, 0], &t[3, 0, 0]
     )
     cdef const double* row_weights = address(weights)
     cdef Batch batch
@@ -52,6 +47,7 @@ def add_dense(
     with nogil:
         loops.add_moments(&batch, &labels[0], row_weights, &to)
     finish_batch(&batch, rows)
+    return total, tables
 
 
 def add_scatter(

@@ -4,16 +4,12 @@ from numpy.typing import NDArray
 from probclf._kernels.rows import Rows
 
 def lies_by_column(rows: Rows) -> bool: ...
-def add_dense(
+def sum_dense(
     rows: Rows,
     labels: NDArray[np.int32],
     weights: NDArray[np.float64] | None,
-    class_count: NDArray[np.float64],
     anchors: NDArray[np.float64],
-    sums: NDArray[np.float64],
-    squares: NDArray[np.float64],
-    missing: NDArray[np.float64],
-) -> None: ...
+) -> tuple[NDArray[np.float64], NDArray[np.float64]]: ...
 def add_scatter(
     rows: Rows,
     order: NDArray[np.int64],

@@ -103,8 +103,8 @@ def _sum_dense(
 ) -> Moments:
     anchors = np.full((n_classes, rows.n_features), np.nan)
     for _ in range(2):
-        total, (sums, squares, missing) = np.zeros(n_classes), np.zeros((3, *anchors.shape))
-        kernel.add_dense(rows, labels, weights, total, anchors, sums, squares, missing)
+        total, tables = kernel.sum_dense(rows, labels, weights, anchors)
+        anchors, sums, squares, missing = tables
         shifts = ratio(sums, total[:, None] - missing)
         anchors, residue = exact_sum(np.where(np.isnan(anchors), 0, anchors), shifts)
         centred = squares - shifts * sums
@@ -113,7 +113,11 @@ def _sum_dense(
             break
     anchors[total[:, None] == missing] = 0
     return Moments(
-        total, anchors, residue, np.maximum(centred, 0), missing if missing.any() else None
+        total,
+        anchors,
+        residue,
+        np.maximum(centred, 0),
+        missing.copy() if missing.any() else None,
     )
 
 

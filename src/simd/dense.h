@@ -34,12 +34,15 @@ INLINE const double *dense_row(Batch *batch, int64_t i, double *scratch) {
 INLINE Vector probe(Vector so_far, Vector x) { return fused(x, splat(0), so_far); }
 
 INLINE int all_finite(const double *values, int64_t n) {
-    Vector vectors = splat(0);
+    Vector probes[4] = {0};
     double rest = 0;
     int64_t i = 0;
-    for (; i + LANES <= n; i += LANES) vectors += load(values + i) * 0;
+    for (; i + 4 * LANES <= n; i += 4 * LANES)
+        UNROLL for (int k = 0; k < 4; k++)
+            probes[k] = probe(probes[k], load(values + i + k * LANES));
+    for (; i + LANES <= n; i += LANES) probes[0] = probe(probes[0], load(values + i));
     for (; i < n; i++) rest += values[i] * 0;
-    return sum_lanes(vectors) + rest == 0;
+    return sum_lanes((probes[0] + probes[1]) + (probes[2] + probes[3])) + rest == 0;
 }
 
 /* Whether rows in which a probe found something are allowed all the same: it was a gap. */

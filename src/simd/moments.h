@@ -4,16 +4,21 @@
 #include "dense.h"
 
 INLINE void add_row_with_gaps(const double *row, int64_t d, double weight,
-                              const double *restrict anchor, double *restrict sums,
-                              double *restrict squares, double *restrict missing) {
-    for (int64_t j = 0; j < d; j++) {
-        uint64_t present = -(uint64_t)(row[j] == row[j]);
-        uint64_t bits[] = {bits_of(row[j] - anchor[j]) & present, bits_of(weight) & ~present};
-        double deviation, lacking;
-        memcpy(&deviation, bits, sizeof deviation), memcpy(&lacking, bits + 1, sizeof lacking);
-        sums[j] += weight * deviation;
-        squares[j] += weight * deviation * deviation;
-        missing[j] += lacking;
+                              const double *anchor, double *sums, double *squares,
+                              double *missing) {
+    int64_t j = 0;
+    for (; j + LANES <= d; j += LANES) {
+        Vector x = load(row + j);
+        Bits present = (Bits)(x == x);
+        Vector deviation = (Vector)((Bits)(x - load(anchor + j)) & present);
+        store(sums + j, load(sums + j) + weight * deviation);
+        store(squares + j, fused(weight * deviation, deviation, load(squares + j)));
+        store(missing + j, load(missing + j) + (Vector)((Bits)splat(weight) & ~present));
+    }
+    for (; j < d; j++) {
+        double deviation = isnan(row[j]) ? 0 : row[j] - anchor[j];
+        sums[j] += weight * deviation, squares[j] += weight * deviation * deviation;
+        missing[j] += isnan(row[j]) ? weight : 0;
     }
 }
 
@@ -32,36 +37,36 @@ INLINE void add_whole_row(const double *row, int64_t d, double weight, const dou
     }
 }
 
-/* Add every row of a dense matrix to the sums of its class, in the matrix's own order. */
+/* Add every row of a dense matrix to the sums of its class, in the matrix's own order.
+ * The rows of the tables are padded to whole cache lines. */
 static void add_moments(Batch *batch, const int32_t *labels, const double *weights,
                         const Sums *to) {
     const Matrix *m = batch->matrix;
-    int64_t d = m->n_columns, first = 0, stop = 0;
-    int in_place = lies_as_doubles(m);
-    for (int64_t i = 0; i < m->n_rows; i++) {
-        const char *source = m->values.data + i * m->row_step;
-        if (!in_place && i == stop) {
-            if (!read_dense(batch, i, m->n_rows)) return;
-            first = i, stop = i + batch->n_rows;
-        }
-        const double *row = in_place ? (const double *)source : batch->values + (i - first) * d;
-        int whole = all_finite(row, d);
-        if (!whole && in_place && !allows_rows(batch, i, i + 1)) return;
+    int64_t d = m->n_columns, stride = (d + 7) / 8 * 8, run = MAX(256 / d, 1), n;
+    int in_place = lies_as_doubles(m) && m->row_step == d * m->values.step;
+    for (int64_t first = 0; first < m->n_rows; first += n) {
+        const char *source = m->values.data + first * m->row_step;
+        if (!in_place && !read_dense(batch, first, m->n_rows)) return;
+        const double *row = in_place ? (const double *)source : batch->values;
+        n = in_place ? MIN(run, m->n_rows - first) : batch->n_rows;
+        int whole = all_finite(row, n * d);
+        if (!whole && in_place && !allows_rows(batch, first, first + n)) return;
 
-        double weight = weights ? weights[i] : 1;
-        if (weight == 0) continue;
-        int64_t c = labels[i], at = c * d;
-        double *anchor = to->anchors + at;
-        if (!to->anchored[c]) {
-            for (int64_t j = 0; j < d; j++) anchor[j] = isnan(anchor[j]) ? row[j] : anchor[j];
-            to->anchored[c] = whole;
+        for (int64_t i = first; i < first + n; i++, row += d, source += m->row_step) {
+            double weight = weights ? weights[i] : 1;
+            if (weight == 0) continue;
+            int64_t c = labels[i];
+            double *anchor = to->anchors + c * stride, *sums = to->sums + c * stride;
+            if (!to->anchored[c]) {
+                for (int64_t j = 0; j < d; j++)
+                    anchor[j] = isnan(anchor[j]) ? row[j] : anchor[j];
+                to->anchored[c] = all_finite(anchor, d);
+            }
+            to->class_count[c] += weight;
+            double *squares = to->squares + c * stride, *missing = to->missing + c * stride;
+            if (whole) add_whole_row(row, d, weight, anchor, sums, squares, source + 6144);
+            else add_row_with_gaps(row, d, weight, anchor, sums, squares, missing);
         }
-        to->class_count[c] += weight;
-        if (whole)
-            add_whole_row(row, d, weight, anchor, to->sums + at, to->squares + at, source + 4096);
-        else
-            add_row_with_gaps(row, d, weight, anchor, to->sums + at, to->squares + at,
-                              to->missing + at);
     }
 }
 

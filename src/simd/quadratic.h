@@ -25,17 +25,29 @@ INLINE void prefetch_lines(Ahead *ahead, int64_t n) {
         __builtin_prefetch((const void *)ahead->at, 0, 2);
 }
 
-/* Swap the off-diagonal halves of a square of vectors, then their halves, and so on. */
+/* Lane i of the result is lane picks[i] of a and b, laid end to end. */
+INLINE Vector pick(Vector a, Vector b, Bits picks) {
+#if defined(__clang__)
+    Vector result;
+    UNROLL for (int i = 0; i < LANES; i++)
+        result[i] = picks[i] < LANES ? a[picks[i]] : b[picks[i] - LANES];
+    return result;
+#else
+    return __builtin_shuffle(a, b, picks);
+#endif
+}
+
+/* Swap the off-diagonal quarters of a square of vectors, then theirs, and so on. */
 INLINE void transpose_square(Vector *square) {
-    UNROLL for (int half = LANES / 2; half; half /= 2)
+    UNROLL for (int half = LANES / 2; half; half /= 2) {
+        Bits low = {0};
+        UNROLL for (int i = 0; i < LANES; i++) low[i] = i & half ? LANES + i - half : i;
         UNROLL for (int r = 0; r < LANES; r++) {
             if (r & half) continue;
             Vector a = square[r], b = square[r + half];
-            UNROLL for (int lane = 0; lane < LANES; lane++) {
-                square[r][lane] = lane & half ? b[lane - half] : a[lane];
-                square[r + half][lane] = lane & half ? b[lane] : a[lane + half];
-            }
+            square[r] = pick(a, b, low), square[r + half] = pick(a, b, low + half);
         }
+    }
 }
 
 typedef enum { FAULTY, WHOLE, WITH_GAPS } Filling;
@@ -93,20 +105,22 @@ static Filling fill_tile(Batch *batch, int64_t first, int64_t n, const double *c
 }
 
 /* scores[r * n_classes] = bias - sums[r] / 2 */
-INLINE void put_scores(const double *sums, int64_t n, double bias, int64_t n_classes,
+INLINE void put_scores(double *sums, int64_t n, double bias, int64_t n_classes,
                        double *scores) {
-    for (int64_t r = 0; r < n; r++) scores[r * n_classes] = bias - 0.5 * sums[r];
+    for (int64_t r = 0; r < n; r += LANES) store(sums + r, bias - 0.5 * load(sums + r));
+    _Pragma("GCC unroll 8") for (int64_t r = 0; r < n; r++) scores[r * n_classes] = sums[r];
 }
 
 /* A tile against some classes from c on. A gap adds neither a distance nor its offset. */
 INLINE void diagonal_panel(const int classes, const int gaps, const Quadratic *q,
-                           const double *tile, int64_t n, int64_t c, Ahead *ahead,
+                           const double *tile, int64_t n, int64_t c, Ahead *upcoming,
                            double *scores) {
     int64_t n_classes = q->n_classes, pace = n_classes > 8 ? 1 : 3;
+    Ahead ahead = *upcoming;
     const double *weights = q->weights + c, *offsets = q->offsets + c;
     Vector sums[4][3] = {0};
     for (int64_t j = 0; j < q->n_features; j++, weights += 2 * n_classes, tile += TILE) {
-        prefetch_lines(ahead, pace);
+        prefetch_lines(&ahead, pace);
         UNROLL for (int k = 0; k < classes; k++)
             UNROLL for (int v = 0; v < 3; v++) {
                 Vector x = load(tile + v * LANES);
@@ -115,6 +129,7 @@ INLINE void diagonal_panel(const int classes, const int gaps, const Quadratic *q
                 else sums[k][v] += (Vector)((Bits)fused(z, z, splat(offsets[j * n_classes + k])) & (Bits)(x == x));
             }
     }
+    *upcoming = ahead;
     UNROLL for (int k = 0; k < classes; k++) {
         double by_row[TILE];
         UNROLL for (int v = 0; v < 3; v++) store(by_row + v * LANES, sums[k][v]);
