@@ -29,13 +29,14 @@ class Belief:
         self._weight0 = self._dof0 = 0.0
         if prior is None:
             self.means = np.where(count > 0, moments.mean, moments.overall_mean)
-            self._scale = self._sum(moments.squares) if scatter is None else _stack(scatter)
+            self.scale = self._sum(moments.squares) if scatter is None else _stack(scatter)
         else:
             mean0, self._scale0, self._dof0 = prior._for(moments, covariance)
             self._weight0, self._live = prior.mean_weight, self._variances(self._scale0) > 0
             gaps, pull = moments.mean - mean0, self._weight0 / (self._weight0 + count)
             self.means = np.where(count > 0, moments.mean - pull * gaps, mean0)
-            self._scale = self._scale0 + (
+            gaps *= self._live
+            self.scale = self._scale0 + (
                 self._sum(moments.squares + pull * count * gaps * gaps)
                 if scatter is None
                 else _stack(scatter + outer_products(pull * count, gaps, shared))
@@ -48,22 +49,26 @@ class Belief:
         """Return the variances or covariances. Those of a t are shapes, and have dof."""
         if estimate == "predictive":
             dof = np.broadcast_arrays(self._marginal_dof, self._weight)[0]
-            shapes = self._times(self._scale, (1 + 1 / self._weight) / dof)
+            shapes = self._over(dof / (1 + 1 / self._weight))
             return shapes, dof if self._covariance == "diagonal" else dof.max(axis=1)
-        divisor = self._rows
-        if estimate == "map":  # the joint mode of the means and the spread
-            divisor = divisor + self._dof0 + self._order + 1 + self._n_means
-        elif estimate == "unbiased":
-            divisor = np.maximum(divisor - self._n_means, 0)
-            if ((divisor == 0) & (self._variances(self._scale) > 0)).any():
-                raise ValueError(
-                    "estimate='unbiased' counts a weight as so many rows, and a class has"
-                    " no more than 1 in all: scale sample_weight up, or use estimate='ml'"
-                )
-        spreads = self._over(self._scale, divisor)
+        spreads = self._over(self.divisor(estimate))
         if estimate != "map" and not self._rows.all():
             self._fill_unseen(spreads)
         return spreads, None
+
+    def divisor(self, estimate: str) -> Floats:
+        """Return what a point estimate divides the scale by."""
+        if estimate == "ml":
+            return self._rows
+        if estimate == "map":  # the joint mode of the means and the spread
+            return np.asarray(self._rows + self._dof0 + self._order + 1 + self._n_means)
+        divisor = np.maximum(self._rows - self._n_means, 0)
+        if ((divisor == 0) & (self._variances(self.scale) > 0)).any():
+            raise ValueError(
+                "estimate='unbiased' counts a weight as so many rows, and a class has no"
+                " more than 1 in all: scale sample_weight up, or use estimate='ml'"
+            )
+        return divisor
 
     def of_mean(self, c: int, known: ArrayLike | None) -> MeanPosterior:
         """Return the posterior of a class's mean, given its covariance if that is known."""
@@ -75,7 +80,7 @@ class Belief:
         else:
             # Without a prior this is the t of a confidence interval, feature by feature.
             dof = (self._marginal_dof if self._weight0 else self._rows - self._n_means)[g]
-            scale = ratio(self._scale[g], np.maximum(dof, 0))
+            scale = ratio(self.scale[g], np.maximum(dof, 0))
         dof = np.where(weight > 0, np.maximum(dof, 0), 0) * np.ones(d)
         return MeanPosterior(self.means[c].copy(), ratio(scale, weight), dof)
 
@@ -98,7 +103,7 @@ class Belief:
         own = live if self._covariance == "diagonal" else live[:1]
         rows = np.broadcast_to(self._rows, (len(self._rows), len(self._live)))[:, own]
         of_spreads = (
-            log_normaliser(self._scale, self._dof0 + rows)
+            log_normaliser(self.scale, self._dof0 + rows)
             - log_normaliser(self._scale0, np.asarray(self._dof0))
             - rows * p / 2 * np.log(np.pi)
         )
@@ -111,12 +116,12 @@ class Belief:
         noise /= np.sqrt(self._weight)
         if self._covariance != "full":
             is_spherical = self._covariance == "spherical"
-            dof = dof.max(axis=1, keepdims=True) if is_spherical else dof + 0 * self._scale
-            variances = self._scale / np.maximum(rng.chisquare(dof), 1e-100)
+            dof = dof.max(axis=1, keepdims=True) if is_spherical else dof + 0 * self.scale
+            variances = self.scale / np.maximum(rng.chisquare(dof), 1e-100)
             return self.means + noise * np.sqrt(variances), variances
         p, cells = self._order, np.ix_(self._live, self._live)
-        roots = np.zeros(self._scale.shape)
-        for root, scale, n in zip(roots, self._scale, dof, strict=True):
+        roots = np.zeros(self.scale.shape)
+        for root, scale, n in zip(roots, self.scale, dof, strict=True):
             # Bartlett: a standard Wishart is B B', for this triangle B.
             bartlett = np.tril(rng.standard_normal((p, p)))
             chi_squares = np.maximum(rng.chisquare(n - np.arange(p)), 1e-100)
@@ -151,11 +156,8 @@ class Belief:
     def _variances(self, scale: Floats) -> Floats:
         return diagonals(scale) if self._covariance == "full" else scale
 
-    def _times(self, scale: Floats, table: Floats) -> Floats:
-        return scale * (table[..., None] if self._covariance == "full" else table)
-
-    def _over(self, scale: Floats, table: Floats) -> Floats:
-        return ratio(scale, table[..., None] if self._covariance == "full" else table)
+    def _over(self, table: Floats) -> Floats:
+        return ratio(self.scale, table[..., None] if self._covariance == "full" else table)
 
 
 def _stack(matrices: Floats) -> Floats:

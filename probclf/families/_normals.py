@@ -139,7 +139,7 @@ class FullNormals(Normals):
 
     @cached_property
     def gaussian(self) -> FullScorer | SharedScorer:
-        _, factors, log_determinants, rank = self.whitening
+        _, factors, log_determinants, rank, _ = self.whitening
         bias = -(rank * np.log(2 * np.pi) + log_determinants) / 2
         if not self.shared:
             return FullScorer(self.means, self.variances, factors, bias, self.idle)

@@ -26,6 +26,8 @@ class Whitening(NamedTuple):
     factors: Floats
     log_determinants: Floats
     rank: int
+    is_floored: bool
+    """Whether some variance was put in by the rules here, and not estimated."""
 
 
 class SingularClassError(np.linalg.LinAlgError):
@@ -46,6 +48,7 @@ def whiten(covariances: Floats, moments: Moments, tol: float | None) -> Whitenin
     matrices have been regularised: none is refused, and no direction is left out.
     """
     overall, variances = moments.overall_variance, diagonals(covariances)
+    is_floored = False
     for g, j in np.argwhere((variances > 0) & (variances <= NOISE * overall)):
         covariances[g, j, :] = covariances[g, :, j] = 0
     largest = np.maximum(overall, variances.max(axis=0))
@@ -58,14 +61,14 @@ def whiten(covariances: Floats, moments: Moments, tol: float | None) -> Whitenin
         inverse = inverse_cholesky(covariance[cells], least)
         if inverse is None and tol is None:
             diagonals(covariance)[:] += FLOOR * largest
-            inverse = inverse_cholesky(covariance[cells], 0)
+            inverse, is_floored = inverse_cholesky(covariance[cells], 0), True
         if inverse is None:
             part = _in_subspace(covariances[cells], moments, live, least)
             covariances[cells], factors[cells] = part.covariances, part.factors
             return part._replace(covariances=covariances, factors=factors)
         factor[cells] = inverse
     log_determinants = -2 * np.log(diagonals(factors)[:, live]).sum(axis=1)
-    return Whitening(covariances, factors, log_determinants, len(live))
+    return Whitening(covariances, factors, log_determinants, len(live), is_floored)
 
 
 def inverse_cholesky(covariance: Floats, least: float) -> Floats | None:
@@ -127,7 +130,8 @@ def _in_subspace(
         backwards = np.vstack([own, sharp])[:, ::-1]
         factors[g, len(live) - rank :] = np.flip(np.linalg.qr(backwards, "r"))
     floor = roots[len(axes) :]
-    return Whitening(covariances + floor.T @ floor, factors, log_determinants, rank)
+    covariances = covariances + floor.T @ floor
+    return Whitening(covariances, factors, log_determinants, rank, len(floor) > 0)
 
 
 def _deciding_axes(

@@ -78,7 +78,7 @@ class ConjugatePrior(Storable):
                 raise ValueError(
                     f"the prior's mean has shape {np.shape(self.mean)}, for {d} features"
                 )
-            mean = np.where(live, self.mean, mean)
+            mean = np.full(d, self.mean)
         p = int(live.sum()) if is_full else 1
         if self.dof is not None and self.dof <= p - 1:
             raise ValueError(

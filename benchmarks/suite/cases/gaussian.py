@@ -1,0 +1,51 @@
+"""Gaussian models on dense, correlated rows."""
+
+import functools
+from functools import partial
+
+import numpy as np
+
+from .. import workloads
+from ..calls import Case, fit, predict
+
+_LDA, _QDA = "LinearDiscriminantAnalysis", "QuadraticDiscriminantAnalysis"
+_MODELS = {  # each with scikit-learn's fastest solver
+    "GaussianNB": ("GaussianNB", {}),
+    "LDA": (_LDA, {"solver": "lsqr"}),
+    "QDA": (_QDA, {"solver": "eigen"}),
+}
+_TARGETS = {  # of fit and of predict_proba
+    (200_000, 32): {"GaussianNB": (12, 25), "LDA": (8, 4), "QDA": (4.5, 7)},
+    (50_000, 256): {"GaussianNB": (7, 20), "LDA": (3, 2.2), "QDA": (2.5, 3)},
+    (200_000, 33): {},  # just past a multiple of the vector width
+}
+
+
+@functools.lru_cache(maxsize=1)
+def blobs(n_rows: int, n_features: int) -> tuple[np.ndarray, np.ndarray]:
+    """Return correlated normal rows of 10 classes that overlap."""
+    n_rows = max(int(n_rows * workloads.SCALE), 12 * n_features)
+    rng = np.random.default_rng(0)
+    y = rng.permutation(n_rows) % 10
+    shape, size = (n_features, n_features), 1 / np.sqrt(n_features)
+    mixing = np.eye(n_features) + rng.normal(0, size / 2, shape)
+    X = rng.normal(size=(n_rows, n_features)) @ mixing
+    return X + rng.normal(0, 2 * size, (10, n_features))[y], y
+
+
+def _dense_cases() -> list[Case]:
+    cases = []
+    for (n_rows, n_features), targets in _TARGETS.items():
+        data = partial(blobs, n_rows, n_features)
+        for short, (name, params) in _MODELS.items():
+            title = f"Dense {n_rows:,} x {n_features}: {short}"
+            to_fit, to_predict = targets.get(short, (None, None))
+            scoring = partial(predict, name, data, None, **params)
+            cases += [
+                Case(f"{title} fit", partial(fit, name, data, **params), to_fit),
+                Case(f"{title} predict_proba", scoring, to_predict),
+            ]
+    return cases
+
+
+CASES = _dense_cases()
