@@ -7,6 +7,7 @@ kernels = {
   'delimited': 'delimited.pyx',
   'densities': 'densities.pyx',
   'dirichlet': 'dirichlet.pyx',
+  'downdates': 'downdates.pyx',
   'labels': 'labels.pyx',
   'left_out': 'left_out.pyx',
   'linear': 'linear.pyx',
