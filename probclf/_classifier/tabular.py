@@ -1,5 +1,6 @@
 """Classifiers that read a table column by column."""
 
+import copy
 from abc import abstractmethod
 from collections.abc import Sequence
 from typing import Any, Self, cast
@@ -48,16 +49,17 @@ class TableClassifier(GenerativeClassifier):
         [array([[1., 0.],
                [0., 1.]])]
         """
-        before = self._fitted
-        super().fit(X, y, sample_weight)
-        # Only here is the table whole. A warning that is raised must leave no trace either.
-        schema, fitted, self._fitted = self._schema, self._fitted, before
-        self._review(schema)
-        self._fitted = fitted
+        # A warning that is raised as an error must leave the model as it was.
+        trial = copy.copy(self)._learn(None, X, y, None, sample_weight)
+        self._review(trial._schema)
+        self._fitted = trial._fitted
         return self
 
     def _review(self, schema: Schema) -> None:
-        """Warn of columns that are unlikely to be what the caller meant."""
+        """Warn of columns that are unlikely to be what the caller meant.
+
+        A batch of a stream is no ground for that, so only `fit` asks.
+        """
         pairs = zip(schema.labels, schema.encodings, strict=True)
         if blank := [label for label, encoding in pairs if encoding is None]:
             warn(f"These columns of X are missing in every row, and are ignored: {blank}")

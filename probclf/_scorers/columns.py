@@ -13,6 +13,7 @@ from probclf._scorers.limit import LimitScorer
 from probclf._scorers.lookup import lead_of
 from probclf._types import Domain, Floats
 from probclf._validation.columns import CellError, naming
+from probclf._validation.frame import column_reader
 
 
 class Indifferent(Scorer):
@@ -78,12 +79,12 @@ class SumScorer(AdditiveScorer):
     def score(self, rows: Rows, out: Floats) -> None:
         out[:] = 0
         with np.errstate(over="ignore"):
-            for _, scores in self._each(rows.toarray(), rows.first_row):
+            for _, scores in self._each(rows):
                 out += scores
 
     def shares(self, x: Floats, c: int, against: int) -> tuple[Floats, float]:
         pairs = np.zeros((len(x), 2))
-        for j, scores in self._each(x[None]):
+        for j, scores in self._each(dense_rows(x[None], "gaps")):
             pairs[j] = scores[0, [c, against]]
         if np.isinf(pairs).any(axis=0).all():
             raise ValueError("x is impossible under both classes, so their odds are 0 / 0")
@@ -99,19 +100,19 @@ class SumScorer(AdditiveScorer):
         def contrast(c: int) -> Floats:
             X = self._typical(c)
             means = np.zeros(X.shape[1])
-            for j, scores in self._each(X):
+            for j, scores in self._each(dense_rows(X, "gaps")):
                 means[j] = lead_of(scores, c).mean()
             return means
 
         return contrast
 
-    def _each(self, X: Floats, first_row: int = 0) -> Iterator[tuple[int, Floats]]:
+    def _each(self, rows: Rows) -> Iterator[tuple[int, Floats]]:
         """Yield each column's position and its scores, which the next overwrites."""
-        scores = np.empty((len(X), self._n_classes))
+        column, scores = column_reader(rows), np.empty((rows.n_rows, self._n_classes))
         for slot, scorer in self._parts:
             with naming(slot.label):
-                rows, missing = slot.read(X[:, slot.position], first_row)
-                scorer.score(rows, scores)
+                cells, missing = slot.read(column(slot.position), rows.first_row)
+                scorer.score(cells, scores)
             if missing is not None:
                 scores[missing] = 0
             yield slot.position, scores

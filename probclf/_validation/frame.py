@@ -1,7 +1,7 @@
 """X, in any of its forms, as columns that may differ in type."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property
 from typing import Any
 
@@ -58,7 +58,7 @@ class Frame:
     def column(self, j: int) -> Column:
         """Return column j."""
         if self.rows is not None and self.rows.is_sparse:
-            return read_column(self._by_column[:, [j]].toarray()[:, 0])
+            return read_column(self._sparse_column(j))
         column = self._column(j)
         if len(column) != self.n_rows:
             raise ValueError(
@@ -99,9 +99,9 @@ class Frame:
         return self._read[j]
 
     @cached_property
-    def _by_column(self) -> Any:
+    def _sparse_column(self) -> Callable[[int], Floats]:
         assert self.rows is not None
-        return self.rows.tocsr().tocsc()
+        return column_reader(self.rows)
 
     def _split(self, X: MatrixLike) -> Any:
         """Return the columns as a sequence, and set `rows` if they make a matrix."""
@@ -127,6 +127,21 @@ class Frame:
         if array.dtype.kind in "biufc" or not array.shape[1]:
             self.rows = as_rows(array, "gaps", allow_empty=True)
         return array.T
+
+
+def column_reader(rows: Rows) -> Callable[[int], Floats]:
+    """Return a function from j to column j. Sparse rows are never dense as a whole."""
+    if not rows.is_sparse:
+        X = rows.toarray()
+        return lambda j: X[:, j]
+    by_column = rows.tocsr().tocsc()
+
+    def column(j: int) -> Floats:
+        x, stored = np.zeros(rows.n_rows), slice(*by_column.indptr[j : j + 2])
+        x[by_column.indices[stored]] = by_column.data[stored]
+        return x
+
+    return column
 
 
 def dense_blocks(

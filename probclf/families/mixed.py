@@ -13,10 +13,10 @@ from probclf._kernels.rows import Rows
 from probclf._scorers import AdditiveScorer, Scorer
 from probclf._scorers.columns import Slot, SumScorer, pieces_of
 from probclf._scorers.limit import LimitScorer
-from probclf._statistics import Statistics
 from probclf._statistics.columns import ByColumn
 from probclf._types import Codes, Domain, Floats
 from probclf._validation.columns import naming
+from probclf._validation.frame import column_reader
 from probclf.families._base import Family
 
 _TYPICAL_ROWS = 4096
@@ -41,29 +41,15 @@ class Mixed(Family[ByColumn]):
         self, rows: Rows, labels: Codes, n_classes: int, weights: Floats | None
     ) -> ByColumn:
         """Let each family summarize its column, with no weight on the missing cells."""
-        step = max((1 << 21) // rows.n_features, 1 << 12)
+        # Two million values at a time, and enough rows to repay a call for each column.
+        width = rows.size // rows.n_rows + 1
+        step = max((1 << 21) // width, min(1 << 12, (1 << 25) // width + 1))
 
         def of_block(start: int) -> ByColumn:
-            X, codes = (
-                rows.block(start, start + step).toarray(),
-                labels[start : start + step],
-            )
-            given = None if weights is None else weights[start : start + step]
-
-            def of_column(j: int) -> Statistics | None:
-                if (family := self.families[j]) is None:
-                    return None
-                with naming(self.labels[j]):
-                    x = np.ascontiguousarray(X[:, j])
-                    cells, missing = self._slot(j, family).read(x, start)
-                    counted = given
-                    if missing is not None:
-                        counted = np.where(missing, 0, 1.0 if given is None else given)
-                    return family.summarize(cells, codes, n_classes, counted)  # type: ignore[no-any-return]
-
-            columns = _threads.run(of_column, range(X.shape[1]), parallel=X.size > 1 << 17)
-            weight = np.bincount(codes, given, n_classes).astype(np.float64)
-            return ByColumn(weight, tuple(columns))
+            part = slice(start, start + step)
+            given = None if weights is None else weights[part]
+            block = rows.block(start, start + step)
+            return self._summarize_block(block, labels[part], n_classes, given)
 
         return functools.reduce(ByColumn.merge, map(of_block, range(0, rows.n_rows, step)))
 
@@ -102,10 +88,10 @@ class Mixed(Family[ByColumn]):
 
     def log_constant(self, rows: Rows) -> Floats:
         """Return the sum of the terms that the columns' scorers leave out."""
-        X, total = rows.toarray(), np.zeros(rows.n_rows)
+        column, total = column_reader(rows), np.zeros(rows.n_rows)
         for j, family in enumerate(self.families):
             if family is not None:
-                cells, missing = self._slot(j, family).read(X[:, j], rows.first_row)
+                cells, missing = self._slot(j, family).read(column(j), rows.first_row)
                 term = family.log_constant(cells)
                 total += term if missing is None else np.where(missing, 0, term)
         return total
@@ -124,6 +110,27 @@ class Mixed(Family[ByColumn]):
         for j, (family, column) in enumerate(pairs):
             if family is not None and column is not None:
                 yield self._slot(j, family), family, column
+
+    def _summarize_block(
+        self, rows: Rows, labels: Codes, n_classes: int, weights: Floats | None
+    ) -> ByColumn:
+        column = column_reader(rows)
+
+        def of_column(j: int) -> Any:
+            if (family := self.families[j]) is None:
+                return None
+            with naming(self.labels[j]):
+                x = np.ascontiguousarray(column(j))
+                cells, missing = self._slot(j, family).read(x, rows.first_row)
+                counted = weights
+                if missing is not None:
+                    counted = np.where(missing, 0, 1.0 if weights is None else weights)
+                return family.summarize(cells, labels, n_classes, counted)
+
+        is_long = rows.n_rows > 1 << 13  # or the threads would only wait for the GIL
+        columns = _threads.run(of_column, range(rows.n_features), parallel=is_long)
+        weight = np.bincount(labels, weights, n_classes).astype(np.float64)
+        return ByColumn(weight, tuple(columns))
 
     def _slot(self, j: int, family: Family[Any]) -> Slot:
         return Slot(j, self.labels[j], family.domain)

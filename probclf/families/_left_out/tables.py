@@ -24,7 +24,7 @@ from probclf._statistics.left_out import LeftOut, less
 from probclf._statistics.levels import LevelCounts
 from probclf._statistics.sums import TermSums
 from probclf._types import Codes, Floats
-from probclf._validation.frame import dense_blocks
+from probclf._validation.frame import column_reader, dense_blocks
 from probclf.families._left_out.base import left_out_formula
 from probclf.families.categorical import Categorical
 from probclf.families.mixed import Mixed
@@ -112,17 +112,19 @@ def _(family: Mixed, statistics: ByColumn, scorer: Scorer, left: LeftOut) -> Flo
     """Sum the columns' formulas, if each has one. Limits do not add up in this way."""
     if left.groups is not None or isinstance(scorer, LimitScorer):
         return None
-    X, out = left.rows.toarray(), np.zeros((left.rows.n_rows, statistics.n_classes))
-    taken = np.ones(len(X)) if left.weights is None else left.weights
+    out = np.zeros((left.rows.n_rows, statistics.n_classes))
+    taken = np.ones(len(out)) if left.weights is None else left.weights
     anyone = np.ones(statistics.n_classes, bool)
+    cells_of = column_reader(left.rows)
     for slot, part, column in family.parts(statistics):
-        i = np.flatnonzero(~np.isnan(X[:, slot.position]))
+        x = cells_of(slot.position)
+        i = np.flatnonzero(~np.isnan(x))
         # A row that holds a column's only value leaves it with none, and so with no say.
         i = i[less(column.class_count.sum(), taken[i]) > 0]
         if len(i):
             cells = replace(
                 left,
-                rows=slot.read(X[i, slot.position], 0)[0],
+                rows=slot.read(x[i], 0)[0],
                 labels=left.labels[i],
                 weights=None if left.weights is None else taken[i],
                 keep_columns=True,
