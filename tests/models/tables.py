@@ -1,9 +1,43 @@
 """The naive Bayes models of tables."""
 
 import numpy as np
+import scipy.stats
 
-from models import Model
-from probclf import CategoricalNB
+from models import Model, blobs, counts
+from probclf import CategoricalNB, KernelNB, MixedNB
+from probclf.families import Discretized, Univariate
+
+
+class Exponential(Univariate):
+    """A family as a user would write it."""
+
+    def terms(self, x):
+        return [x]
+
+    def estimate(self, count, total):
+        return {"rate": count / total}
+
+    def log_density(self, x, rate):
+        return np.where(x < 0, -np.inf, np.log(rate) - rate * x)
+
+    def generate(self, rng, n, rate):
+        return rng.exponential(1 / rate, n)
+
+
+class Normal(Univariate):
+    """The same, for a distribution that takes any number: one of variance 9."""
+
+    def terms(self, x):
+        return [x]
+
+    def estimate(self, count, total):
+        return {"mean": total / count}
+
+    def log_density(self, x, mean):
+        return scipy.stats.norm.logpdf(x, mean, 3)
+
+    def generate(self, rng, n, mean):
+        return rng.normal(mean, 3, n)
 
 
 def codes(rng, y, n_features):
@@ -31,9 +65,19 @@ def all_codes(n_features):
 
 
 _CODES = codes, categorical_density, all_codes
+_BY_TYPE = {"test_every_dtype_gives_one_answer": "booleans are categories"}
+_CRUDE = {"check_classifiers_train": "the first column's family does not suit its blobs"}
 
 MODELS = [
     Model(CategoricalNB(), *_CODES),
     Model(CategoricalNB(alpha=0), *_CODES),
     Model(CategoricalNB(categories="seen", equivalent_sample_size=2), *_CODES),
+    Model(KernelNB(), blobs),
+    Model(MixedNB(), blobs, exempt=_BY_TYPE),
+    Model(MixedNB({0: Normal()}, numeric="mdl"), blobs, exempt=_BY_TYPE | _CRUDE),
+    Model(
+        MixedNB({0: "categorical"}, numeric=Discretized("quantiles", 3, alpha=0)),
+        counts,
+        exempt=_BY_TYPE | _CRUDE,
+    ),
 ]
