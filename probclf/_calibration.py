@@ -20,6 +20,7 @@ from probclf._types import Codes, Floats, Indices
 
 _MOST_SCORES = 1 << 22  # in a sample, for each model
 _ROWS = (2_000, 50_000)  # the least and the most that a sample is cut to
+_ROUGH_ROWS = 1_000
 _BLOCK = 1 << 17  # scores
 _MOST_COUPLED = 400  # classes: with more, Newton's matrix is diagonal in their biases
 _RULED_OUT = -1e100  # stands for -inf, so that probability 0 times a score is 0
@@ -125,7 +126,8 @@ class _Derivatives(NamedTuple):
 
     loss: Any
     gradient: Floats
-    upper: Floats
+    covariances: Floats
+    cross: Floats
     diagonal: Floats
     pairs: Floats | None
 
@@ -174,6 +176,8 @@ class _Problem:
         intercepts = np.log(lead / m / np.maximum(typical, lead / m / ceiling))
         self.start = np.concatenate([intercepts, np.full(m, slope), np.zeros(k)])
         self.precision = np.repeat([1.0, 4.0, 1.0], [m, m, k])
+        # A class whose rows were all skipped could only lose, so its bias stays at 0.
+        self.precision[2 * m + np.setdiff1d(labels, labels[self.weights > 0])] = 1e12
 
     def split(self, parameters: Floats) -> list[Floats]:
         """Return the intercepts, the slopes and the biases."""
@@ -181,58 +185,68 @@ class _Problem:
 
     def solve(self) -> Floats:
         """Return the parameters of least loss."""
-        at, here = self.start, self._derivatives(self.start)
-        enough = 1e-5 * self.weights.sum()
+        rows, at = np.flatnonzero(self.weights), self.start.copy()
+        if len(rows) > 4 * _ROUGH_ROWS:  # a few rows bring the temperatures most of the way
+            lines = slice(2 * self.n_models)
+            few = rows[:: len(rows) // _ROUGH_ROWS].copy()
+            at[lines] = self._descend(at, few, 1e-2)[lines]
+        return self._descend(at, rows, 1e-4)
+
+    def _descend(self, at: Floats, rows: Indices, tolerance: float) -> Floats:
+        """Take Newton's steps, the last once it promises under `tolerance` a row."""
+        here, enough = self._derivatives(at, rows), tolerance * self.weights[rows].sum()
         for _ in range(100):
             step = self._newton_step(here)
-            gain = -(here.gradient * step).sum()
-            if not gain > enough:
-                return at + step if gain > 0 else at
             step /= max(np.abs(step[: 2 * self.n_models]).max(), 1)
-            while not (there := self._derivatives(at + step)).loss <= here.loss:
-                if np.abs(step := step / 3).max() < 1e-4:
+            if not (gain := -(here.gradient * step).sum()) > enough:
+                return at + step if gain > 0 else at
+            while not (there := self._derivatives(at + step, rows)).loss <= here.loss:
+                if not np.abs(step := step / 3).max() > 1e-4:
                     return at
             at, here = at + step, there
         return at
 
-    def _derivatives(self, parameters: Floats) -> _Derivatives:
+    def _derivatives(self, parameters: Floats, rows: Indices) -> _Derivatives:
         intercepts, slopes, bias = self.split(parameters)
         factors = np.exp((intercepts + self.t[:, None] * slopes).clip(-200, 200))
-        m, n, k = self.scores.shape
-        rows = self.t, self.mask + bias, self.labels, self.weights
+        given = factors, self.t, self.mask + bias, self.labels, self.weights
+        m, _, k = self.scores.shape
 
         def zeros() -> Any:
             pairs = np.zeros((k, k)) if k <= _MOST_COUPLED else None
-            return np.zeros(2 * m + k), np.zeros((2 * m, 2 * m + k)), np.zeros(k), pairs
+            shapes = (2 * m + k,), (m, m, 3), (k, m, 2), (k,)
+            return *(np.zeros(shape) for shape in shapes), pairs
 
-        def of_block(start: int) -> _Derivatives:
-            sums, stop = zeros(), min(start + step, n)
-            loss = kernel.add_derivatives(self.scores, start, stop, factors, *rows, *sums)
+        def of_block(block: Indices) -> _Derivatives:
+            sums = zeros()
+            loss = kernel.add_derivatives(self.scores, block, *given, *sums)
             return _Derivatives(loss, *sums)
 
-        step, pull = max(_BLOCK // k, 4 * k), self.precision * (parameters - self.start)
-        penalty = _Derivatives(
-            (pull * (parameters - self.start)).sum() / 2, pull, *zeros()[1:]
-        )
-        parts = zip(penalty, *_threads.run(of_block, range(0, n, step)), strict=True)
+        offset = parameters - self.start
+        pull = self.precision * offset
+        penalty = _Derivatives((pull * offset).sum() / 2, pull, *zeros()[1:])
+        blocks = np.array_split(rows, len(rows) // max(_BLOCK // k // m, 4 * k) + 1)
+        parts = zip(penalty, *_threads.run(of_block, blocks), strict=True)
         totals: list[Any] = [None if part[0] is None else sum(part) for part in parts]
         return _Derivatives(*totals)
 
     def _newton_step(self, d: _Derivatives) -> Floats:
         """Solve for the step, with the biases eliminated first."""
         size = 2 * self.n_models
-        corner, cross = (
-            d.upper[:, :size] + np.diag(self.precision[:size]),
-            d.upper[:, size:],
+        a, b, c = (
+            lower + np.tril(lower, -1).T for lower in d.covariances.transpose(2, 0, 1)
         )
-        # Twice its weight at both ends bounds an edge from above, so the step descends.
-        diagonal = 2 * d.diagonal + self.precision[size:]
+        corner = np.block([[a, b], [b, c]]) + np.diag(self.precision[:size])
+        cross = d.cross.transpose(2, 1, 0).reshape(size, -1)
         sides = np.column_stack([cross.T, d.gradient[size:]])
+        # An edge that is left out counts twice at both its ends: an upper bound on it.
+        diagonal = 2 * d.diagonal + self.precision[size:]
         if d.pairs is None:
             sides /= diagonal[:, None]
         else:
             edges = d.pairs + d.pairs.T
-            sides = np.linalg.solve(np.diag(diagonal + edges.sum(axis=1)) - edges, sides)
+            np.fill_diagonal(edges, 0)
+            sides = np.linalg.solve(np.diag(diagonal - edges.sum(axis=1)) - edges, sides)
         reduced = cross @ sides
         lines = np.linalg.lstsq(
             corner - reduced[:, :-1], d.gradient[:size] - reduced[:, -1], rcond=None

@@ -4,107 +4,122 @@
 
 where log(factors[i, m]) is a line in t[i]. The parameters are the M intercepts and the M
 slopes of those lines, then the K biases. Few classes have any probability in a row, and
-only those enter its derivatives.
+only those enter the costly second derivatives.
 """
 
 import numpy as np
 
 from libc.math cimport log
 from libc.stdint cimport int32_t, int64_t
+from libc.string cimport memset
 
 from loops cimport Batch, Loops, Matrix, import_loops, open_batch
 from matrix cimport finish_batch, matrix_of
 
 cdef const Loops* loops = import_loops()
 
-cdef double NEGLIGIBLE = 1e-6  # probability
+cdef enum:
+    BATCH = 512  # probabilities that are exponentiated together
+
+cdef double NEGLIGIBLE = 1e-3  # shared among the classes
 cdef double RIVAL = 1e-2
 
 
 def add_derivatives(
     const double[:, :, ::1] scores,
-    int64_t start,
-    int64_t stop,
+    const int64_t[::1] rows,
     const double[:, ::1] factors,
     const double[::1] t,
     const double[::1] bias,
     const int32_t[::1] labels,
     const double[::1] weights,
     double[::1] gradient,
-    double[:, ::1] upper,
+    double[:, :, ::1] covariances,
+    double[:, :, ::1] cross,
     double[::1] diagonal,
     double[:, ::1] pairs,
 ):
-    """Return the weighted loss of rows `start` to `stop`, and add to its derivatives.
+    """Return the weighted loss of some rows, and add to its derivatives.
 
-    `upper` is the first 2M rows of the Gauss-Newton matrix. Among the biases that matrix is
-    the Laplacian of a graph with edges p[c] * p[d]. `pairs`, unless None, gets the heavy
-    edges, each in one direction, and `diagonal` the sum of the others at each class.
+    The Gauss-Newton matrix comes in parts. covariances[m, n <= m] is that of two models
+    times 1, t and t**2; cross[c, m] is that of a class and a model times 1 and t. Among the
+    biases it is the Laplacian of a graph with edges p[c] * p[d]: `diagonal` sums those at
+    each class, and `pairs + pairs.T`, unless it is None, holds the heavy ones.
     """
-    cdef int64_t n_models = scores.shape[0], k = scores.shape[2]
-    cdef int64_t i, m, n, a, b, c, y, top, n_live, n_rivals
-    cdef double[::1] p = np.empty(k), live_p = np.empty(k)
-    cdef double[:, ::1] centred = np.empty((n_models, k))
-    cdef int64_t[::1] live = np.empty(k + 1, np.int64), rivals = np.empty(k + 1, np.int64)
+    cdef int64_t n_models = scores.shape[0], k = scores.shape[2], step = BATCH // k + 1
+    cdef double[:, ::1] batch = np.empty((step, k)), centred = np.empty((n_models, k))
+    cdef double[::1] live_p = np.empty(k + 1), weighted = np.empty(k)
+    cdef int64_t[::1] live = np.empty(k + 1, np.int64)
+    cdef int64_t first = 0, size, r, i, m, n, a, c, n_live
+    cdef double loss = 0, w, f, ti, mean, term, peak
     cdef const double* row
+    cdef double* p
     cdef double* u
-    cdef double* v
-    cdef double loss = 0, w, f, mean, term, joined
+    cdef double* into
     with nogil:
-        for i in range(start, stop):
-            w, y = weights[i], labels[i]
-            if w == 0:
-                continue
-            p[:] = 0
-            for m in range(n_models):
-                add_multiple(&p[0], factors[i, m], &scores[m, i, 0], k)
-            loops.shift(&p[0], 1, k, &bias[0], NULL)
-            loss -= w * p[y]
-            loops.softmax(&p[0], 1, k)
+        while first < rows.shape[0]:
+            size = min(step, rows.shape[0] - first)
+            memset(&batch[0, 0], 0, size * k * sizeof(double))
+            for r in range(size):
+                i = rows[first + r]
+                for m in range(n_models):
+                    add_multiple(&batch[r, 0], factors[i, m], &scores[m, i, 0], k)
+            loops.shift(&batch[0, 0], size, k, &bias[0], NULL)
+            for r in range(size):
+                i = rows[first + r]
+                loss -= weights[i] * batch[r, labels[i]]
+            loops.softmax(&batch[0, 0], size, k)
 
-            n_live = n_rivals = top = 0
-            for c in range(k):
-                live[n_live] = c
-                n_live += p[c] > NEGLIGIBLE / k
-            for a in range(n_live):
-                c = rivals[n_rivals] = live[a]
-                live_p[a] = p[c]
-                n_rivals += p[c] > RIVAL
-                top = c if p[c] > p[top] else top
-                gradient[2 * n_models + c] += w * p[c]
-            gradient[2 * n_models + y] -= w
-            loss -= w * log(p[top])
+            for r in range(size):
+                i, p, n_live, peak = rows[first + r], &batch[r, 0], 0, 0
+                w, ti = weights[i], t[i]
+                for c in range(k):
+                    live[n_live], live_p[n_live] = c, p[c]
+                    n_live += p[c] * k > NEGLIGIBLE
+                    peak = max(peak, p[c])
+                loss -= w * log(peak)
+                add_multiple(&gradient[2 * n_models], w, p, k)
+                gradient[2 * n_models + labels[i]] -= w
 
-            for m in range(n_models):
-                row, u, f, mean = &scores[m, i, 0], &centred[m, 0], factors[i, m], 0
-                for a in range(n_live):
-                    u[a] = row[live[a]]
-                    mean += live_p[a] * u[a]
-                term = w * f * (mean - row[y])
-                gradient[m] += term
-                gradient[n_models + m] += term * t[i]
-                for a in range(n_live):
-                    u[a] = f * (u[a] - mean)
-                    term = w * live_p[a] * u[a]
-                    upper[m, 2 * n_models + live[a]] += term
-                    upper[n_models + m, 2 * n_models + live[a]] += term * t[i]
-                for n in range(m + 1):
-                    v, term = &centred[n, 0], 0
+                for m in range(n_models):
+                    row, u, f = &scores[m, i, 0], &centred[m, 0], factors[i, m]
+                    mean = dot(p, row, k)
+                    term = w * f * (mean - row[labels[i]])
+                    gradient[m] += term
+                    gradient[n_models + m] += term * ti
                     for a in range(n_live):
-                        term += live_p[a] * u[a] * v[a]
-                    add_symmetric(upper, m, n, n_models, w * term, t[i])
+                        u[a] = f * (row[live[a]] - mean)
+                        weighted[a] = term = w * live_p[a] * u[a]
+                        into = &cross[live[a], m, 0]
+                        into[0] += term
+                        into[1] += term * ti
+                    for n in range(m + 1):
+                        term = dot(&weighted[0], &centred[n, 0], n_live)
+                        into = &covariances[m, n, 0]
+                        into[0] += term
+                        into[1] += term * ti
+                        into[2] += term * ti * ti
 
-            for a in range(n_live):
-                diagonal[live[a]] += w * live_p[a] * (1 - live_p[a])
-            for b in range(0 if pairs is None else n_rivals):
-                for a in range(n_live):
-                    c = live[a]
-                    if c < rivals[b] or live_p[a] <= RIVAL:
-                        joined = w * live_p[a] * p[rivals[b]]
-                        pairs[rivals[b], c] += joined
-                        diagonal[rivals[b]] -= joined
-                        diagonal[c] -= joined
+                for c in range(k):
+                    diagonal[c] += w * p[c] * (1 - p[c])
+                if pairs is not None:
+                    add_heavy_edges(&pairs[0, 0], w, p, k, &live[0])
+            first += size
     return loss
+
+
+cdef inline void add_heavy_edges(
+    double* pairs, double w, double* p, int64_t k, int64_t* rivals
+) noexcept nogil:
+    """Add the edges at each rival: half of those that another rival adds too. Spoils p."""
+    cdef int64_t c, a, n_rivals = 0
+    for c in range(k):
+        rivals[n_rivals] = c
+        n_rivals += p[c] > RIVAL
+    for a in range(n_rivals):
+        p[rivals[a]] /= 2
+    for a in range(n_rivals):
+        add_multiple(pairs + rivals[a] * k, 2 * w * p[rivals[a]], p, k)
 
 
 cdef inline void add_multiple(
@@ -115,17 +130,16 @@ cdef inline void add_multiple(
         into[c] += factor * values[c]
 
 
-cdef inline void add_symmetric(
-    double[:, ::1] upper, int64_t m, int64_t n, int64_t size, double term, double t
-) noexcept nogil:
-    """Add the covariance of models m and n to their intercepts and slopes."""
-    cdef int _
-    for _ in range(1 + (m != n)):
-        upper[m, n] += term
-        upper[m, size + n] += term * t
-        upper[size + m, n] += term * t
-        upper[size + m, size + n] += term * t * t
-        m, n = n, m
+cdef inline double dot(const double* x, const double* y, int64_t n) noexcept nogil:
+    """Add in four chains, so as not to wait on each addition."""
+    cdef double[4] sums = [0, 0, 0, 0]
+    cdef int64_t i, lane
+    for i in range(n // 4):
+        for lane in range(4):
+            sums[lane] += x[4 * i + lane] * y[4 * i + lane]
+    for i in range(n // 4 * 4, n):
+        sums[0] += x[i] * y[i]
+    return (sums[0] + sums[1]) + (sums[2] + sums[3])
 
 
 def row_sums(rows):
@@ -148,7 +162,6 @@ def row_sums(rows):
 
 
 cdef inline double total(const double* x, int64_t n) noexcept nogil:
-    """Add in four chains, so as not to wait on each addition."""
     cdef double a = 0, b = 0, c = 0, d = 0
     cdef int64_t i
     for i in range(n // 4):

@@ -1,7 +1,7 @@
-"""Sums over each row of what would be left of its class's counts without it.
+"""What is left of a table of counts without some rows.
 
-Rows are visited class by class, with that class's counts spread over one dense row, which
-stays in the cache.
+`sum_own_class` visits the rows class by class, with that class's counts spread over one
+dense row, which stays in the cache. The other functions serve a `Remainder`.
 """
 
 import numpy as np
@@ -60,3 +60,59 @@ def sum_own_class(
                 counts[columns[i]] = 0
             first = stop
     finish_batch(&batch, rows)
+
+
+def spread(
+    const int64_t[::1] starts,
+    const int32_t[::1] classes,
+    const double[::1] counts,
+    const int64_t[::1] columns,
+    double[:, ::1] out,
+):
+    """Set out[i], which comes as zeros, to each class's count of column columns[i]."""
+    cdef int64_t i, at
+    with nogil:
+        for i in range(columns.shape[0]):
+            for at in range(starts[columns[i]], starts[columns[i] + 1]):
+                out[i, classes[at]] = counts[at]
+
+
+def take_out(
+    const int64_t[::1] starts,
+    const int32_t[::1] classes,
+    const double[::1] amounts,
+    double[:, ::1] counts,
+):
+    """Subtract the entries from starts[i] to starts[i + 1] from counts[i], by class."""
+    cdef double[::1] taken = np.zeros(counts.shape[1])
+    cdef int64_t i, at, c
+    cdef double rest, noise
+    with nogil:
+        for i in range(counts.shape[0]):
+            noise = ROUNDING * (starts[i + 1] - starts[i])
+            for at in range(starts[i], starts[i + 1]):
+                taken[classes[at]] += amounts[at]
+            for at in range(starts[i], starts[i + 1]):
+                c = classes[at]
+                rest, taken[c] = counts[i, c] - taken[c], 0
+                counts[i, c] = rest if rest > noise * counts[i, c] else 0
+
+
+def add_terms(
+    const int64_t[::1] starts,
+    const int64_t[::1] targets,
+    const double[::1] factors,
+    const double[:, ::1] terms,
+    double[:, ::1] sums,
+):
+    """Add terms[i], times a factor, to the target of each entry of cell i."""
+    cdef int64_t i, at, c, k = sums.shape[1]
+    cdef const double* term
+    cdef double* into
+    cdef double factor
+    with nogil:
+        for i in range(terms.shape[0]):
+            for at in range(starts[i], starts[i + 1]):
+                term, into, factor = &terms[i, 0], &sums[targets[at], 0], factors[at]
+                for c in range(k):
+                    into[c] += factor * term[c]

@@ -17,3 +17,23 @@ def sum_own_class(
     alpha: float,
     out: NDArray[np.float64],
 ) -> None: ...
+def spread(
+    starts: NDArray[np.int64],
+    classes: NDArray[np.int32],
+    counts: NDArray[np.float64],
+    columns: NDArray[np.int64],
+    out: NDArray[np.float64],
+) -> None: ...
+def take_out(
+    starts: NDArray[np.int64],
+    classes: NDArray[np.int32],
+    amounts: NDArray[np.float64],
+    counts: NDArray[np.float64],
+) -> None: ...
+def add_terms(
+    starts: NDArray[np.int64],
+    targets: NDArray[np.int64],
+    factors: NDArray[np.float64],
+    terms: NDArray[np.float64],
+    sums: NDArray[np.float64],
+) -> None: ...

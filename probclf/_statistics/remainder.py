@@ -4,7 +4,7 @@ A unit is one row or one group. Taking it out changes only the columns that it u
 formula is evaluated on just those: a *cell* is one column as one unit leaves it.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,12 +12,13 @@ import scipy.sparse
 from numpy.typing import NDArray
 
 from probclf import _threads
+from probclf._kernels import left_out as kernel
 from probclf._statistics.left_out import LeftOut, less
 from probclf._statistics.table import Table
 from probclf._types import Codes, Floats, Indices
 
-_CHUNK = 1 << 16  # cells x classes: the temporaries of a formula stay in L2
-_BLOCK = 1 << 18  # stored values
+_CHUNK = 1 << 15  # cells x classes: the temporaries of a formula stay in L2
+_BLOCK = 1 << 17  # stored values, or rows x classes
 
 
 class Cells(NamedTuple):
@@ -47,7 +48,7 @@ class Remainder:
     def __init__(
         self,
         table: Table,
-        by_feature: Any,
+        by_feature: tuple[Indices, Codes, Floats],
         X: Any,
         labels: Codes,
         weights: Floats,
@@ -62,19 +63,18 @@ class Remainder:
         X.sum_duplicates()
         X.eliminate_zeros()
         columns = np.repeat(np.arange(X.shape[1]), np.diff(X.indptr))
-        units = unit[X.indices]
+        self._rows = X.indices.astype(np.int64)
+        units = unit[self._rows]
         firsts = np.flatnonzero(np.diff(columns * self._shape[0] + units, prepend=-1))
         self._columns, self._units = columns[firsts], units[firsts]
-        self._entries = scipy.sparse.csr_array(
-            (X.data, X.indices, np.append(firsts, X.nnz)), (len(firsts), len(unit))
-        )
-        self._labels, self._weights = labels, weights
+        self._starts, self._classes = np.append(firsts, X.nnz), labels[self._rows]
+        self._amounts = X.data * weights[self._rows]
 
-        self._n_terms = np.diff(self._entries.indptr)
-        total = table.feature_totals[self._columns]
-        others = less(total, self._entries @ weights, self._n_terms)
+        n_terms, total = np.diff(self._starts), table.feature_totals[self._columns]
+        others = less(total, np.add.reduceat(self._amounts, firsts), n_terms)
         self._kept = (others > 0) | (total == 0) | keep_columns
-        self.lengths: Floats = self._entries.T @ self._kept.astype(np.float64)
+        self._values = X.data * self._kept.repeat(n_terms)
+        self.lengths = np.bincount(self._rows, self._values, len(unit)).astype(np.float64)
 
         def by_class(values: Any) -> Any:
             where = unit * table.n_classes + labels
@@ -94,38 +94,35 @@ class Remainder:
 
     def over_rows(self, formula: Callable[[Cells], Floats]) -> Floats:
         """Return the sum of x * formula over the kept columns of each row, by class."""
-        sums = np.zeros((len(self.unit), self.table.n_classes))
-        for entries, cells in self._chunks():
-            entries.data *= np.repeat(cells.kept, np.diff(entries.indptr))
-            sums += entries.T @ formula(cells)
-        return sums
+        return self._sum(formula, self._starts, self._rows, self._values, len(self.unit))
 
     def over_units(self, formula: Callable[[Cells], Floats]) -> Floats:
         """Return the sum of the formula over all the cells of each unit, by class."""
-        sums = np.zeros(self._shape)
-        for _, cells in self._chunks():
-            n = len(cells.unit)
-            members = (np.ones(n), cells.unit, np.arange(n + 1))
-            sums += scipy.sparse.csc_array(members, (len(sums), n)) @ formula(cells)
-        return sums
+        n = len(self._units)
+        return self._sum(formula, np.arange(n + 1), self._units, np.ones(n), self._shape[0])
 
-    def _chunks(self) -> Iterator[tuple[Any, Cells]]:
-        # Each chunk adds to a sum for every row, so it must not have fewer cells than that.
-        step = max(_CHUNK // self.table.n_classes, len(self.unit))
-        for start in range(0, len(self._columns), step):
-            part = slice(start, start + step)
-            entries, columns = self._entries[part], self._columns[part]
-            before = self._by_feature[columns].toarray()
-
-            cell = np.repeat(np.arange(len(columns)), np.diff(entries.indptr))
-            places = cell * self.table.n_classes + self._labels[entries.indices]
-            taken = np.bincount(places, entries.data * self._weights[entries.indices])
+    def _sum(
+        self,
+        formula: Callable[[Cells], Floats],
+        starts: Indices,
+        targets: Indices,
+        factors: Floats,
+        n_targets: int,
+    ) -> Floats:
+        k = self.table.n_classes
+        sums, step = np.zeros((n_targets, k)), _CHUNK // k + 1
+        for first in range(0, len(self._columns), step):
+            part = slice(first, first + step)
+            columns = self._columns[part]
+            before = np.zeros((len(columns), k))
+            kernel.spread(*self._by_feature, columns, before)
             after = before.copy()
-            after.ravel()[places] = less(
-                before.ravel()[places], taken[places], self._n_terms[part][cell]
-            )
-            kept = self._kept[part, None]
-            yield entries, Cells(before, after, columns[:, None], self._units[part], kept)
+            kernel.take_out(self._starts[first:], self._classes, self._amounts, after)
+            unit, kept = self._units[part], self._kept[part, None]
+            terms = formula(Cells(before, after, columns[:, None], unit, kept))
+            terms = np.ascontiguousarray(np.broadcast_to(terms, after.shape), np.float64)
+            kernel.add_terms(starts[first:], targets, factors, terms, sums)
+        return sums
 
 
 def map_remainders(
@@ -135,9 +132,10 @@ def map_remainders(
     X, n = left.counts(), left.rows.n_rows
     weights = np.ones(n) if left.weights is None else left.weights
     groups = np.arange(n) if left.groups is None else left.groups
-    by_feature = scipy.sparse.csc_array(
+    T = scipy.sparse.csc_array(
         (table.values, table.columns, table.starts), (table.n_features, table.n_classes)
     ).tocsr()
+    by_feature = T.indptr.astype(np.int64), T.indices.astype(np.int32), T.data
 
     def fill(index: Indices) -> None:
         unit = (groups[index] - groups[index[0]]).astype(np.int64)
@@ -147,7 +145,7 @@ def map_remainders(
         )
 
     order = np.argsort(groups, kind="stable")
-    work = np.diff(X.indptr) / _BLOCK + table.n_classes / _CHUNK
+    work = (np.diff(X.indptr) + table.n_classes) / _BLOCK
     block = np.bincount(groups, work).cumsum().astype(np.int64)[groups[order]]
     _threads.run(fill, np.split(order, np.flatnonzero(np.diff(block)) + 1) if n else [])
     return out

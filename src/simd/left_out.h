@@ -28,12 +28,13 @@ INLINE Vector where(Bits mask, Vector v) { return (Vector)((Bits)v & mask); }
 /* Take `weight` times one row out of `counts`, in which the columns that no other class
  * has are negated. A column is lost if that leaves nothing of it anywhere. */
 INLINE OwnSums sum_row(const int32_t *columns, const double *values, int64_t n,
-                       double weight, const double *counts, double alpha) {
+                       double weight, const double *counts, double alpha, Upcoming next) {
     Vector logs = {0}, kept = {0}, lost = {0}, n_lost = {0}, uneven = {0}, lane;
     UNROLL for (int k = 0; k < LANES; k++) lane[k] = k;
     for (int64_t i = 0; i < n; i += LANES) {
         Vector count, x = where((Bits)(lane < (double)(n - i)), load(values + i));
         UNROLL for (int k = 0; k < LANES; k++) count[k] = counts[columns[i + k]];
+        prefetch_input(next, i);
         Vector before = (Vector)((Bits)count << 1 >> 1), after = before - weight * x;
         Bits some = (Bits)(after > ROUNDING * before);
         Bits is_lost = (Bits)(count < 0) & ~some, is_one = (Bits)(x == 1);
@@ -56,11 +57,11 @@ static void sum_own_class(Batch *batch, const int64_t *order, int64_t n,
         if (!read_sparse(batch, row, row + 1)) return;
         int64_t size = batch->starts[1];
         Upcoming next = upcoming(batch->matrix, order[MIN(k + 1, n - 1)]);
-        for (int64_t i = 0; i < MIN(size + 64, 256); i += 8) prefetch_input(next, i);
+        for (int64_t i = 0; i < 32; i += 8) prefetch_input(next, size + i);
         if (may_repeat_a_column(batch, batch->columns, size) &&
             !settle_row(batch, row, batch->columns, batch->values, size))
             return;
         sums[row] = sum_row(batch->columns, batch->values, size, weights ? weights[row] : 1,
-                            counts, alpha);
+                            counts, alpha, next);
     }
 }

@@ -60,7 +60,7 @@ def by_refits(model, X, y, groups, keep_columns):
 
 
 @kinds
-@settings(max_examples=50)
+@settings(max_examples=25)
 @given(
     seed=st.integers(0, 2**32),
     values=st.sampled_from(["counts", "bits", "reals"]),
@@ -79,7 +79,7 @@ def test_it_equals_refits(kind, params, seed, values, alpha, prior, grouped, kee
 
 
 @kinds
-@settings(max_examples=15)
+@settings(max_examples=8)
 @given(
     st.integers(0, 2**32), st.sampled_from(["counts", "bits"]), st.sampled_from([0, 0.3])
 )

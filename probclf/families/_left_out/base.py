@@ -32,5 +32,6 @@ def left_out_scores(
     scores = left_out_formula(family, statistics, scorer, left)
     if scores is not None and left.possible is None:
         places, shares = left.shares_left(statistics.class_count)
-        scores[places] = np.where(shares > 0, scores[places], -np.inf)
+        if not shares.all():
+            scores[places] = np.where(shares > 0, scores[places], -np.inf)
     return scores

@@ -16,6 +16,7 @@ from probclf._types import Floats
 from probclf.families._left_out.base import left_out_formula
 from probclf.families._left_out.counts import (
     by_shortcut_for_ones,
+    log_count,
     log_share,
     mended,
     own_scores,
@@ -39,11 +40,11 @@ def _formula(family: Complement, rest: Remainder, log: Log) -> Floats:
 
 
 def _log_part(family: Complement, x: Cells, counts: Floats, log: Log) -> Floats:
-    return log(_others(counts) + family._alpha_of(x.column), 1, 1)
+    return log_count(family, x, _others(counts), log)
 
 
 def _others(counts: Floats) -> Floats:
-    return np.asarray(counts.sum(axis=-1, keepdims=True) - counts)
+    return np.asarray(np.einsum("...c->...", counts)[..., None] - counts)
 
 
 def _normalised(family: Complement, table: Table, left: LeftOut) -> Floats:

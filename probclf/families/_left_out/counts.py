@@ -20,7 +20,7 @@ from probclf._scorers.limit import (
 )
 from probclf._statistics.counts import Counts
 from probclf._statistics.left_out import LeftOut, OwnSums, less, own_sums
-from probclf._statistics.remainder import Remainder, map_remainders
+from probclf._statistics.remainder import Cells, Remainder, map_remainders
 from probclf._statistics.table import Table
 from probclf._types import Codes, Floats
 from probclf.families._counts import CountFamily
@@ -50,6 +50,12 @@ def by_formula(
         return scores
 
     return map_remainders(score, table, left, np.empty((left.rows.n_rows, table.n_classes)))
+
+
+def log_count(family: CountFamily, x: Cells, counts: Floats, log: Log) -> Floats:
+    """Return log(counts + alpha), for counts that go with some cells."""
+    smoothed = counts + family._alpha_of(x.column)
+    return np.log(smoothed, out=smoothed) if log is log_ratio else log(smoothed, 1, 1)
 
 
 def log_share(family: CountFamily, rest: Remainder, totals: Floats, log: Log) -> Floats:

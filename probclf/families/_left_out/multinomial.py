@@ -11,6 +11,7 @@ from probclf._types import Floats
 from probclf.families._left_out.base import left_out_formula
 from probclf.families._left_out.counts import (
     by_formula,
+    log_count,
     log_share,
     mended,
     sums_for_shortcut,
@@ -23,7 +24,7 @@ def _(family: Multinomial, counts: Counts, scorer: Scorer, left: LeftOut) -> Flo
     table = counts.table
 
     def formula(rest: Remainder, log: Log) -> Floats:
-        parts = rest.over_rows(lambda x: log(x.after + family._alpha_of(x.column), 1, 1))
+        parts = rest.over_rows(lambda x: log_count(family, x, x.after, log))
         share = log_share(family, rest, rest.class_totals, log)
         return parts + rest.lengths[:, None] * share[rest.unit]
 
@@ -34,9 +35,9 @@ def _(family: Multinomial, counts: Counts, scorer: Scorer, left: LeftOut) -> Flo
     log_whole = np.log(totals + alpha * d)
 
     def forget_lost_columns(scores: Floats, row: OwnSums) -> None:
-        scores += row.lost * (log_whole - np.log(alpha))
-        wholes = totals + alpha * np.maximum(d - row.n_lost, 1)
-        scores += row.kept * (log_whole - np.log(wholes))
+        n_lost, which = np.unique(row.n_lost.ravel(), return_inverse=True)
+        shrinkage = log_whole - np.log(totals + alpha * np.maximum(d - n_lost[:, None], 1))
+        scores += row.lost * (log_whole - np.log(alpha)) + row.kept * shrinkage[which]
 
     taken = (own.kept + own.lost) * (1 if left.weights is None else left.weights)
     own_whole = less(totals[left.labels], taken) + alpha * np.maximum(d - own.n_lost, 1)
