@@ -1,9 +1,10 @@
 """From probabilities to the actions of least expected cost, and how well that went.
 
-These functions take plain arrays, so they serve the probabilities of any classifier. A loss
-is always actions x classes: ``loss[a, c]`` is the cost of action a when the truth is c.
+Most of these functions take plain arrays, and so serve any classifier. A loss is always
+actions x classes: ``loss[a, c]`` is the cost of action a when the truth is c.
 """
 
+from probclf.decision._bayes import bayes_risk, bhattacharyya_bound, chernoff_bound
 from probclf.decision._detection import (
     ROC,
     OperatingPoint,
@@ -39,7 +40,10 @@ __all__ = [
     "RejectCurve",
     "Reliability",
     "Risk",
+    "bayes_risk",
+    "bhattacharyya_bound",
     "calibration_error",
+    "chernoff_bound",
     "conditional_risk",
     "d_prime",
     "decide",

@@ -1,5 +1,8 @@
 """Checks of the plain arrays that the functions of this package take."""
 
+import contextlib
+import warnings
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -129,3 +132,11 @@ def weights_or_ones(sample_weight: Any, n_rows: int) -> Floats:
     """Return a weight for each row."""
     weights = check_weights(sample_weight, n_rows)
     return np.ones(n_rows) if weights is None else weights
+
+
+@contextlib.contextmanager
+def plain_arrays() -> Iterator[None]:
+    """Let a model that was fitted on a frame read rows that have no column names."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "X does not have valid feature names")
+        yield
