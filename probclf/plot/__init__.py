@@ -4,6 +4,16 @@ Each takes the `ax` to draw on, or makes a figure, and returns the axes.
 """
 
 from probclf.plot._explanation import explanation
+from probclf.plot._models import decision_regions, densities, mean_posterior
 from probclf.plot._quality import confusion, reject_curve, reliability, roc
 
-__all__ = ["confusion", "explanation", "reject_curve", "reliability", "roc"]
+__all__ = [
+    "confusion",
+    "decision_regions",
+    "densities",
+    "explanation",
+    "mean_posterior",
+    "reject_curve",
+    "reliability",
+    "roc",
+]
