@@ -104,7 +104,8 @@ def _greedy(
         return links, math.prod(float(sizes[a]) for a in (v, *near)), v
 
     costs = {v: cost(v) for v in range(n_kept, len(sizes))}
-    heap, order = sorted(costs.values()), []
+    heap = sorted(costs.values())
+    order: list[int] = []
     largest = math.prod(map(float, sizes[:n_kept]))
     while heap:
         _, cells, v = entry = heapq.heappop(heap)
