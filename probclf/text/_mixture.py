@@ -111,8 +111,11 @@ class _HeldOut:
         return scores
 
     def calibrate(self, scores: Sequence[Floats]) -> Calibration:
-        rows = self._lengths, self._sample.labels
-        return Calibration.fit(scores, *rows, self._corpus.class_count, self._importance)
+        rows = self._lengths, self._sample.labels, self._corpus.class_count
+        # The scores repeat one another, and so do the terms of a word. Until the documents
+        # show otherwise, believe a third of their mean.
+        ceiling = 1 / (3 * len(scores))
+        return Calibration.fit(scores, *rows, self._importance, ceiling=ceiling)
 
     def best_alpha(self, view: int) -> float:
         """Return the candidate under which this view, calibrated alone, loses least."""

@@ -17,6 +17,7 @@ from probclf.text._reader import Batch, Reader
 from probclf.text._recipe import Recipe
 
 _BATCHES_IN_A_CHUNK = 128  # 32 million characters
+_DOCUMENTS_IN_A_CHUNK = 100_000
 
 
 def learn(
@@ -69,7 +70,7 @@ def _read_corpora(
         weights = _Column(check_amounts(sample_weight, "sample_weight"), "sample_weight")
 
     batches = reader.batches(X)
-    while chunk := list(itertools.islice(batches, _BATCHES_IN_A_CHUNK)):
+    while chunk := _next_chunk(batches):
         n = sum(map(len, chunk))
         codes = labels.take(n)
         amounts = None if sample_weight is None else weights.take(n)
@@ -86,6 +87,15 @@ def _read_corpora(
     labels.finish()
     if sample_weight is not None:
         weights.finish()
+
+
+def _next_chunk(batches: Iterator[Batch]) -> list[Batch]:
+    chunk, n_documents = [], 0
+    for batch in itertools.islice(batches, _BATCHES_IN_A_CHUNK):
+        chunk.append(batch)
+        if (n_documents := n_documents + len(batch)) >= _DOCUMENTS_IN_A_CHUNK:
+            break
+    return chunk
 
 
 def _count(

@@ -1,6 +1,7 @@
 # Memory that can grow while the GIL is released.
 
 cimport cython
+from cpython.bytearray cimport PyByteArray_AS_STRING, PyByteArray_FromStringAndSize
 from libc.stdint cimport uint8_t, uint64_t
 from libc.string cimport memcpy, memset
 
@@ -8,6 +9,7 @@ import numpy as np
 
 cdef enum:
     SLACK = 64  # bytes past the end of every buffer that a wide load or store may touch
+    SMALL = 1 << 16  # below this, making an array costs more than using it
 
 
 @cython.final
@@ -23,7 +25,7 @@ cdef class Buffer:
     cdef inline void* reserve(self, size_t size) except NULL nogil:
         """Make room for `size` bytes, keeping the contents, and return their address."""
         if size + SLACK > self.capacity:
-            self.grow(max(size + SLACK, 2 * self.capacity, <size_t>512))
+            self.grow(max(size + SLACK, 2 * self.capacity, <size_t>4096))
         return self.data
 
     cdef inline void* reserve_zeros(self, size_t size) except NULL nogil:
@@ -35,12 +37,18 @@ cdef class Buffer:
         return self.data
 
     cdef int grow(self, size_t capacity) except -1 with gil:
-        array = np.empty(capacity, np.uint8)
-        cdef uint8_t[::1] larger = array
+        cdef uint8_t[::1] view
+        cdef uint8_t* larger
+        if capacity < SMALL:
+            array = PyByteArray_FromStringAndSize(NULL, capacity)
+            larger = <uint8_t*>PyByteArray_AS_STRING(array)
+        else:
+            view = array = np.empty(capacity, np.uint8)
+            larger = &view[0]
         if self.capacity:
             with nogil:
-                memcpy(&larger[0], self.data, self.capacity)
-        self.array, self.data, self.capacity = array, &larger[0], capacity
+                memcpy(larger, self.data, self.capacity)
+        self.array, self.data, self.capacity = array, larger, capacity
         return 0
 
     cdef object copy_as(self, dtype, Py_ssize_t count):

@@ -65,7 +65,12 @@ def converged(monkeypatch):
 def calibrated_on(monkeypatch):
     """The arguments of each calibration."""
     calls, fit = [], Calibration.fit
-    monkeypatch.setattr(Calibration, "fit", lambda *args: calls.append(args) or fit(*args))
+
+    def spy(*args, **options):
+        calls.append(args)
+        return fit(*args, **options)
+
+    monkeypatch.setattr(Calibration, "fit", spy)
     return calls
 
 
@@ -128,6 +133,9 @@ def test_the_shared_methods_agree(tickets, method):
     assert_array_equal(model.predict(np.array(texts)), model.classes_[proba.argmax(axis=1)])
     assert_allclose(model.predict_top_k(texts, 2)[1], -np.sort(-proba)[:, :2])
     assert_allclose(np.exp(model.decision_function(texts)), proba)
+    assert_allclose(model.conditional_risk(texts, 1 - np.eye(4)), 1 - proba, atol=1e-12)
+    decided = model.decide(texts, probclf.Loss.reject(0.1))
+    assert_array_equal(decided == "reject", proba.max(axis=1) < 0.9)
     assert model.score(texts, y) == np.mean(model.predict(texts) == y) > 0.75
 
 
