@@ -70,13 +70,21 @@ static void add_moments(Batch *batch, const int32_t *labels, const double *weigh
     }
 }
 
-/* The scatter matrix is A'A, where A holds DEPTH centred rows at a time.
+/* The scatter matrix is A'A, where A holds up to DEPTH centred rows at a time.
  *
  * A is stored as strips that are one vector wide. A tile of the result, TALL x 3 vectors,
  * stays in registers while the strips stream past: three of them from L1, and the ones that
  * are broadcast from L2. The rows of the next A lie anywhere in the matrix, so they are
- * listed a cache line at a time, and each tile prefetches its share of the list. */
+ * listed a cache line at a time, and every loop prefetches its share of that list. */
 enum { DEPTH = 128, TALL = LANES == 8 ? 8 : 4, STRIP = DEPTH * LANES + 8 };
+
+/* A vector that overhangs its row spills into the next, and adds the padding's zeros. */
+INLINE void add_within(double *values, int64_t size, int64_t at, Vector v) {
+    if (at + LANES <= size) return store(values + at, load(values + at) + v);
+    double last[LANES];
+    store(last, v);
+    for (int lane = 0; at + lane < size; lane++) values[at + lane] += last[lane];
+}
 
 INLINE void scatter_tile(const int vectors, const double *a, int64_t depth, int64_t i,
                          int64_t j, int64_t d, double *scatter, const char **wanted,
@@ -86,7 +94,7 @@ INLINE void scatter_tile(const int vectors, const double *a, int64_t depth, int6
     UNROLL for (int k = 0; k < TALL; k++)
         UNROLL for (int v = 0; v < vectors; v++) {
             sums[k][v] = splat(0);
-            __builtin_prefetch(scatter + (i + k) * d + j + v * LANES, 1, 2);
+            if (d > 64) __builtin_prefetch(scatter + (i + k) * d + j + v * LANES, 1, 2);
         }
     for (int64_t r = 0; r < depth; r++, tall += LANES, wide += LANES) {
         if (r < n_wanted) __builtin_prefetch(wanted[r], 0, 2);
@@ -94,27 +102,19 @@ INLINE void scatter_tile(const int vectors, const double *a, int64_t depth, int6
         UNROLL for (int v = 0; v < vectors; v++) x[v] = load(wide + v * STRIP);
         UNROLL for (int k = 0; k < TALL; k++) {
             Vector y = splat(tall[k / LANES * STRIP + k % LANES]);
-            UNROLL for (int v = 0; v < vectors; v++) sums[k][v] = fused(y, x[v], sums[k][v]);
+            UNROLL for (int v = 0; v < vectors; v++)
+                sums[k][v] = fused(y, x[v], sums[k][v]);
         }
     }
-    /* A vector that overhangs its row spills into the next. It adds the padding's zeros. */
     UNROLL for (int k = 0; k < TALL; k++)
-        UNROLL for (int v = 0; v < vectors; v++) {
-            int64_t at = (i + k) * d + j + v * LANES;
-            if (at + LANES <= d * d) {
-                store(scatter + at, load(scatter + at) + sums[k][v]);
-            } else {
-                double last[LANES];
-                store(last, sums[k][v]);
-                for (int lane = 0; at + lane < d * d; lane++) scatter[at + lane] += last[lane];
-            }
-        }
+        UNROLL for (int v = 0; v < vectors; v++)
+            add_within(scatter, d * d, (i + k) * d + j + v * LANES, sums[k][v]);
 }
 
 static void add_squared(const double *a, int64_t depth, int64_t d, double *scatter,
                         const char **wanted, int64_t n_wanted) {
     int64_t n_tiles = 0;
-    for (int64_t j = 0; j < d; j += 3 * LANES) n_tiles += (d - j / TALL * TALL + TALL - 1) / TALL;
+    for (int64_t j = 0; j < d; j += 3 * LANES) n_tiles += (d + TALL - 1) / TALL - j / TALL;
     int64_t share = MIN((n_wanted + n_tiles - 1) / n_tiles, depth);
     for (int64_t j = 0; j < d; j += 3 * LANES)
         for (int64_t i = j / TALL * TALL; i < d; i += TALL) {
@@ -126,13 +126,15 @@ static void add_squared(const double *a, int64_t depth, int64_t d, double *scatt
         }
 }
 
-/* List the cache lines of n rows, and return how many there are: none if they are sparse. */
-static int64_t list_lines(const Matrix *m, const int64_t *order, int64_t n, const char **lines) {
+/* List the cache lines of n rows, and return how many there are. Rows that are sparse or
+ * strided have none. */
+static int64_t list_lines(const Matrix *m, const int64_t *order, int64_t n,
+                          const char **lines) {
     int64_t n_lines = 0, size = m->n_columns * m->values.step;
-    if (m->starts.data || m->values.step > 8) return 0;
-    for (int64_t r = 0; r < n && size > 0; r++) {
+    if (m->starts.data || size <= 0 || m->values.step > 8) return 0;
+    for (int64_t r = 0; r < n; r++) {
         uintptr_t row = (uintptr_t)m->values.data + order[r] * m->row_step;
-        for (uintptr_t at = row / 64 * 64; at < row + size; at += 64)
+        _Pragma("GCC unroll 1") for (uintptr_t at = row & -64; at < row + size; at += 64)
             lines[n_lines++] = (const char *)at;
     }
     return n_lines;
@@ -140,18 +142,23 @@ static int64_t list_lines(const Matrix *m, const int64_t *order, int64_t n, cons
 
 /* scatter += w (x - mean)(x - mean)' for the n rows of `order`, which have been checked.
  * Only the lower triangle is right. A row's mean is that of its label, plus the residue. */
-static void add_scatter(Batch *batch, const int64_t *order, int64_t n, const int32_t *labels,
-                        const double *weights, const double *means, const double *residues,
-                        double *scatter) {
-    int64_t d = batch->matrix->n_columns, n_strips = (d + 7) / 8 * 8 / LANES;
+static void add_scatter(Batch *batch, const int64_t *order, int64_t n,
+                        const int32_t *labels, const double *weights, const double *means,
+                        const double *residues, double *scatter) {
+    const Matrix *m = batch->matrix;
+    int64_t d = m->n_columns, n_strips = (d + 7) / 8 * 8 / LANES;
+    int64_t step = d > 64 ? DEPTH : DEPTH / 2; /* then all of A stays in L1 */
     double *a = allocate(n_strips * STRIP + d), *scratch = a + n_strips * STRIP;
-    const char **wanted = malloc(DEPTH * (d / 8 + 2) * sizeof *wanted);
-    if (!a || !wanted) n = fail(batch, NO_MEMORY, 0, 0, 0);
+    const char **lines = malloc(step * (d / 8 + 2) * sizeof *lines);
+    if (!a || !lines) n = fail(batch, NO_MEMORY, 0, 0, 0);
     else memset(a + d / LANES * STRIP, 0, (n_strips - d / LANES) * STRIP * sizeof *a);
 
-    for (int64_t first = 0; first < n; first += DEPTH) {
-        int64_t depth = MIN(DEPTH, n - first), next = first + depth;
+    for (int64_t first = 0; first < n; first += step) {
+        int64_t depth = MIN(step, n - first), next = first + depth, asked = 0;
+        int64_t n_lines = list_lines(m, order + next, MIN(step, n - next), lines);
         for (int64_t r = 0; r < depth; r++) {
+            for (int k = 0; k < 2 && asked < n_lines; k++)
+                __builtin_prefetch(lines[asked++], 0, 2);
             int64_t i = order[first + r], j = 0;
             const double *row = dense_row(batch, i, scratch);
             if (!row) goto done;
@@ -161,9 +168,8 @@ static void add_scatter(Batch *batch, const int64_t *order, int64_t n, const int
                 store(to, root * (load(row + j) - load(mean + j) - load(residue + j)));
             for (; j < d; j++) *to++ = root * (row[j] - mean[j] - residue[j]);
         }
-        int64_t n_wanted = list_lines(batch->matrix, order + next, MIN(DEPTH, n - next), wanted);
-        add_squared(a, depth, d, scatter, wanted, n_wanted);
+        add_squared(a, depth, d, scatter, lines + asked, n_lines - asked);
     }
 done:
-    free(a), free(wanted);
+    free(a), free(lines);
 }

@@ -50,55 +50,67 @@ INLINE void transpose_square(Vector *square) {
     }
 }
 
-typedef enum { FAULTY, WHOLE, WITH_GAPS } Filling;
+typedef enum { FAULTY = 0, WHOLE, WITH_GAPS } Filling;
+
+/* Both ways of filling a tile return a probe of what they have read. */
+INLINE Vector copy_columns(const Matrix *m, int64_t first, int64_t n, const double *centre,
+                           double *tile) {
+    Vector probes = splat(0);
+    for (int64_t j = 0; j < m->n_columns; j++, tile += TILE) {
+        const char *from = m->values.data + first * m->row_step + j * m->values.step;
+        const double *column = (const double *)from;
+        if (m->values.type != F64 || m->row_step != sizeof(double))
+            widen(from, m->values.type, m->row_step, n, tile, 1), column = tile;
+        Vector found = splat(0);
+        for (int64_t r = 0; r < n; r += LANES) {
+            __builtin_prefetch(from + (2 * TILE + r) * m->row_step, 0, 2);
+            found = probe(found, load(column + r));
+            store(tile + r, load(column + r) - centre[j]);
+        }
+        probes += found;
+    }
+    return probes;
+}
+
+INLINE Vector transpose_rows(const double **rows, int64_t d, const double *centre,
+                             double *tile) {
+    Vector probes = splat(0);
+    /* The last square overlaps the one before, rather than hang over the edge. */
+    for (int64_t next = 0; next < d && d >= LANES; next += LANES) {
+        int64_t j = MIN(next, d - LANES);
+        Vector square[LANES], found = splat(0);
+        UNROLL for (int k = 0; k < LANES; k++) {
+            found = probe(found, load(rows[k] + j));
+            square[k] = load(rows[k] + j) - load(centre + j);
+        }
+        transpose_square(square);
+        UNROLL for (int k = 0; k < LANES; k++) store(tile + (j + k) * TILE, square[k]);
+        probes += found;
+    }
+    for (int64_t j = 0; j < d && d < LANES; j++) {
+        Vector column = splat(0);
+        UNROLL for (int k = 0; k < LANES; k++) column[k] = rows[k][j];
+        probes = probe(probes, column);
+        store(tile + j * TILE, column - centre[j]);
+    }
+    return probes;
+}
 
 /* tile[j * TILE + r] = X[first + r, j] - centre[j] for r < n; the last row fills the rest
  * of its vector. `scratch` holds LANES rows. */
 static Filling fill_tile(Batch *batch, int64_t first, int64_t n, const double *centre,
                          double *tile, double *scratch) {
     const Matrix *m = batch->matrix;
-    int64_t d = m->n_columns;
-    Vector probes = splat(0);
-    if (lies_by_column(m) && n % LANES == 0) {
-        for (int64_t j = 0; j < d; j++, tile += TILE) {
-            const char *from = m->values.data + first * m->row_step + j * m->values.step;
-            const double *column = (const double *)from;
-            if (m->values.type != F64 || m->row_step != sizeof(double))
-                widen(from, m->values.type, m->row_step, n, tile, 1), column = tile;
-            Vector found = splat(0);
-            for (int64_t r = 0; r < n; r += LANES) {
-                __builtin_prefetch(from + (2 * TILE + r) * m->row_step, 0, 2);
-                found = probe(found, load(column + r));
-                store(tile + r, load(column + r) - centre[j]);
-            }
-            probes += found;
+    int64_t d = m->n_columns, r = lies_by_column(m) ? n / LANES * LANES : 0;
+    Vector probes = r ? copy_columns(m, first, r, centre, tile) : splat(0);
+    for (; r < n; r += LANES) {
+        const double *rows[LANES];
+        for (int k = 0; k < LANES; k++) {
+            if (r + k >= n) rows[k] = rows[n - r - 1];
+            else rows[k] = dense_row(batch, first + r + k, scratch + k * d);
+            if (!rows[k]) return FAULTY;
         }
-    } else {
-        for (int64_t r = 0; r < n; r += LANES, tile += LANES) {
-            const double *rows[LANES];
-            for (int k = 0; k < LANES; k++) {
-                rows[k] = r + k < n ? dense_row(batch, first + r + k, scratch + k * d) : rows[k - 1];
-                if (!rows[k]) return FAULTY;
-            }
-            /* The last square overlaps the one before, rather than hang over the edge. */
-            for (int64_t next = 0; next < d && d >= LANES; next += LANES) {
-                int64_t j = MIN(next, d - LANES);
-                Vector square[LANES], found = splat(0);
-                UNROLL for (int k = 0; k < LANES; k++) {
-                    found = probe(found, load(rows[k] + j));
-                    square[k] = load(rows[k] + j) - load(centre + j);
-                }
-                transpose_square(square);
-                UNROLL for (int k = 0; k < LANES; k++) store(tile + (j + k) * TILE, square[k]);
-                probes += found;
-            }
-            for (int64_t j = 0; j < d && d < LANES; j++) {
-                Vector column;
-                UNROLL for (int k = 0; k < LANES; k++) column[k] = rows[k][j];
-                probes = probe(probes, column);
-                store(tile + j * TILE, column - centre[j]);
-            }
-        }
+        probes += transpose_rows(rows, d, centre, tile + r);
     }
     if (sum_lanes(probes) == 0) return WHOLE;
     return allows_rows(batch, first, first + n) ? WITH_GAPS : FAULTY;
@@ -125,8 +137,12 @@ INLINE void diagonal_panel(const int classes, const int gaps, const Quadratic *q
             UNROLL for (int v = 0; v < 3; v++) {
                 Vector x = load(tile + v * LANES);
                 Vector z = fused(x, splat(weights[k]), splat(weights[n_classes + k]));
-                if (!gaps) sums[k][v] = fused(z, z, sums[k][v]);
-                else sums[k][v] += (Vector)((Bits)fused(z, z, splat(offsets[j * n_classes + k])) & (Bits)(x == x));
+                if (gaps) {
+                    Vector term = fused(z, z, splat(offsets[j * n_classes + k]));
+                    sums[k][v] += (Vector)((Bits)term & (Bits)(x == x));
+                } else {
+                    sums[k][v] = fused(z, z, sums[k][v]);
+                }
             }
     }
     *upcoming = ahead;
@@ -169,8 +185,8 @@ static void score_diagonal(const Quadratic *q, Batch *batch, double *scores) {
  * have their z in registers. quadratic.pyx explains the layout. */
 enum { DEEP = LANES == 8 ? 8 : 4 };
 
-INLINE void triangular_panel(const int vectors, const double *panel, int64_t i, int64_t lead,
-                             const double *tile, double *sums) {
+INLINE void triangular_panel(const int vectors, const double *panel, int64_t i,
+                             int64_t lead, const double *tile, double *sums) {
     for (int part = 0; part < 8; part += DEEP) {
         const double *weights = panel + 8 + part;
         int64_t diagonal = i + part;
@@ -179,7 +195,8 @@ INLINE void triangular_panel(const int vectors, const double *panel, int64_t i, 
             UNROLL for (int v = 0; v < vectors; v++) z[k][v] = splat(panel[part + k]);
 #define COLUMN(j, from)                                                                \
     do {                                                                               \
-        UNROLL for (int v = 0; v < vectors; v++) x[v] = load(tile + (j) * TILE + v * LANES); \
+        UNROLL for (int v = 0; v < vectors; v++)                                       \
+            x[v] = load(tile + (j) * TILE + v * LANES);                                \
         UNROLL for (int k = from; k < DEEP; k++)                                       \
             UNROLL for (int v = 0; v < vectors; v++)                                   \
                 z[k][v] = fused(splat(weights[(j) * 8 + k]), x[v], z[k][v]);           \
@@ -204,7 +221,7 @@ static void score_triangular(const Quadratic *q, Batch *batch, double *scores) {
     int64_t n_classes = q->n_classes, step = d > 64 ? MOST : 2 * TILE;
     int64_t room = MIN(step, (m->n_rows + TILE - 1) / TILE * TILE) * padded;
     int64_t pace = step / n_classes + 1;
-    double *tiles = allocate(room + LANES * d), sums[MOST];
+    double *tiles = allocate(room + LANES * d), *scratch = tiles + room, sums[MOST];
     if (!tiles) return (void)fail(batch, NO_MEMORY, 0, 0, 0);
     for (int64_t at = 0; at < room; at += TILE * padded)
         memset(tiles + at, 0, lead * TILE * sizeof *tiles);
@@ -213,7 +230,7 @@ static void score_triangular(const Quadratic *q, Batch *batch, double *scores) {
         int64_t n = MIN(step, m->n_rows - first);
         for (int64_t r = 0; r < n; r += TILE) {
             double *tile = tiles + r * padded + lead * TILE;
-            if (fill_tile(batch, first + r, MIN(TILE, n - r), q->centre, tile, tiles + room) == FAULTY)
+            if (!fill_tile(batch, first + r, MIN(TILE, n - r), q->centre, tile, scratch))
                 return free(tiles);
         }
         Ahead ahead = rows_ahead(m, first + step, step);
