@@ -58,7 +58,7 @@ class Estimator(Storable, Generic[Fitted]):
                 setattr(self, key, params[key])
         return self
 
-    def save(self, path: _model_file.StrPath) -> None:
+    def save(self, path: _model_file.StrPath, *, compiled: bool | None = None) -> None:
         """Write the estimator to one file, which `probclf.load` reads.
 
         A file already at `path` is replaced only once the new one is complete.
@@ -66,6 +66,10 @@ class Estimator(Storable, Generic[Fitted]):
         Parameters
         ----------
         path : str or path-like
+        compiled : bool, optional
+            Whether to add the weights as they are laid out for scoring, so that
+            ``load(path, mmap=True)`` shares those too. By default they are added to a file
+            of over 8 MB, unless that would more than triple it.
 
         Examples
         --------
@@ -74,7 +78,7 @@ class Estimator(Storable, Generic[Fitted]):
         >>> probclf.load("m.probclf")
         MultinomialNB(alpha=0.1)
         """
-        _model_file.save(self, path)
+        _model_file.save(self, path, compiled)
 
     def __repr__(self) -> str:
         changed = [

@@ -1,8 +1,10 @@
 """Reading and writing model files. ``docs/model-files.md`` describes the format."""
 
 import contextlib
+import io
 import json
 import math
+import mmap as memory_map
 import os
 import stat
 import struct
@@ -14,7 +16,10 @@ from typing import Any, BinaryIO
 import numpy as np
 from numpy.typing import NDArray
 
+from probclf import _compiled
+from probclf._errors import warn
 from probclf._state import Storable, decode, encode
+from probclf._validation.arguments import check_flag
 from probclf.exceptions import ModelFileError
 
 FORMAT_VERSION = 1
@@ -23,17 +28,25 @@ _MAGIC = b"\x89probclf\r\n\x1a\n"
 _HEADER = struct.Struct("<12sIQQ")  # magic, version, bytes of metadata, bytes in all
 _CHECKSUM = struct.Struct("<I")
 _ALIGNMENT = 64
+_LARGE = 8_000_000  # bytes: a smaller model compiles in the blink of an eye
+_MAX_METADATA = 1 << 30
 
 StrPath = str | os.PathLike[str]
 
 
-def save(model: Storable, path: StrPath) -> None:
+def save(model: Storable, path: StrPath, compiled: bool | None = None) -> None:
     """Write `model` to `path`, which keeps its old content unless all goes well."""
     arrays: list[NDArray[Any]] = []
-    tree = encode(model, arrays)
+    tree = {"model": encode(model, arrays)}
+    size = sum(array.nbytes for array in arrays)
+    if size > _LARGE if compiled is None else check_flag(compiled, "compiled"):
+        weights = _compiled.collect(model)
+        if compiled or _compiled.size_of(weights) <= 2 * size:
+            tree["compiled"] = encode(weights, arrays)
     arrays = [np.asarray(a, a.dtype.newbyteorder("<"), order="C") for a in arrays]
     layout = [{"dtype": array.dtype.str, "shape": array.shape} for array in arrays]
-    metadata = json.dumps({"model": tree, "arrays": layout}, allow_nan=False).encode()
+    metadata = json.dumps(tree | {"arrays": layout}, allow_nan=False).encode()
+    _check_metadata_size(len(metadata))
 
     parts: list[Any] = [metadata]
     size = _HEADER.size + len(metadata)
@@ -51,7 +64,7 @@ def save(model: Storable, path: StrPath) -> None:
         file.write(_CHECKSUM.pack(checksum))
 
 
-def load(path: StrPath) -> Any:
+def load(path: StrPath, mmap: bool = False) -> Any:
     """Read a model that its ``save`` method wrote.
 
     The file holds only data: loading it runs and imports nothing.
@@ -59,6 +72,10 @@ def load(path: StrPath) -> Any:
     Parameters
     ----------
     path : str or path-like
+    mmap : bool, default=False
+        Map the file in place of copying it, so that all the processes which do so share
+        one copy of a large model. While it is mapped, the file may be replaced, as
+        ``save`` does, but must not be written over.
 
     Returns
     -------
@@ -77,9 +94,11 @@ def load(path: StrPath) -> Any:
     >>> probclf.load("filter.probclf").predict([[0, 1]]).tolist()
     ['spam']
     """
+    check_flag(mmap, "mmap")
     with Path(path).open("rb") as file:
         try:
-            return _parse(*_read(file))
+            content, position = _read(file, mmap)
+            model, is_compiled = _parse(content, position)
         except ValueError as error:
             raise ModelFileError(f"cannot load {path}: {error}") from error
         except (
@@ -92,9 +111,28 @@ def load(path: StrPath) -> Any:
             raise ModelFileError(
                 f"cannot load {path}: its contents describe no valid model ({error!r})"
             ) from error
+    if (
+        mmap
+        and len(content) > _LARGE
+        and not is_compiled
+        and _compiled.is_compilable(model)
+    ):
+        warn(
+            f"{path} holds no compiled weights for this version of probclf, so each process"
+            " will build its own: save the model again with compiled=True"
+        )
+    return model
 
 
-def _read(file: BinaryIO) -> tuple[NDArray[np.uint8], int]:
+def _check_metadata_size(size: int) -> None:
+    if size > _MAX_METADATA:
+        raise ValueError(
+            f"the model's names, labels and arguments take {size:,} bytes, and a model file"
+            f" allows them {_MAX_METADATA:,}"
+        )
+
+
+def _read(file: io.BufferedReader, mmap: bool) -> tuple[NDArray[np.uint8], int]:
     """Return the file's checked bytes up to its checksum, and where its metadata ends."""
     header = file.read(_HEADER.size)
     if not header or not _MAGIC.startswith(header[: len(_MAGIC)]):
@@ -113,11 +151,19 @@ def _read(file: BinaryIO) -> tuple[NDArray[np.uint8], int]:
             f"it is truncated or damaged: it holds {actual} bytes and declares {size},"
             f" {metadata_size} of them metadata"
         )
-    file.seek(0)
-    content = np.fromfile(file, np.uint8, size - _CHECKSUM.size)
-    if file.read() != _CHECKSUM.pack(zlib.crc32(content.data)):
+    _check_metadata_size(metadata_size)
+    if mmap:
+        mapped = memory_map.mmap(file.fileno(), size, access=memory_map.ACCESS_READ)
+        content = np.frombuffer(mapped, np.uint8)
+    else:
+        memory = np.zeros(size + _ALIGNMENT, np.uint8)
+        content = memory[-memory.ctypes.data % _ALIGNMENT :][:size]
+        file.seek(0)
+        file.readinto(content.data)
+        content.flags.writeable = False
+    content, checksum = content[: -_CHECKSUM.size], content[-_CHECKSUM.size :]
+    if checksum.tobytes() != _CHECKSUM.pack(zlib.crc32(content.data)):
         raise ValueError("it is damaged: its checksum does not match")
-    content.flags.writeable = False
     return content, _HEADER.size + metadata_size
 
 
@@ -136,7 +182,8 @@ def _what_else(header: bytes) -> str:
     return "".join(["it is not a probclf model file", *found])
 
 
-def _parse(content: NDArray[np.uint8], position: int) -> Storable:
+def _parse(content: NDArray[np.uint8], position: int) -> tuple[Storable, bool]:
+    """Return the model, and whether it came with its weights compiled."""
     metadata = json.loads(content[_HEADER.size : position].tobytes())
     arrays = []
     for entry in metadata["arrays"]:
@@ -152,7 +199,8 @@ def _parse(content: NDArray[np.uint8], position: int) -> Storable:
     model = decode(metadata["model"], arrays)
     if not (isinstance(model, Storable) and hasattr(model, "save")):
         raise ValueError("it holds no estimator")
-    return model
+    compiled = decode(metadata.get("compiled"), arrays)
+    return model, compiled is not None and _compiled.restore(model, compiled)
 
 
 @contextlib.contextmanager

@@ -39,7 +39,7 @@ cdef class PackedWeights:
     cdef Place* places
     cdef Entry* entries
     cdef int64_t n_features
-    cdef list arrays
+    cdef readonly dict arrays
     cdef readonly object table
 
     def __init__(
@@ -55,7 +55,9 @@ cdef class PackedWeights:
         cdef int64_t k = bias.shape[0], n_rows = n_features, j, c
         cdef double* row
         cdef double term
-        self.arrays = [bias, class_term, class_scale, feature_term]
+        self.arrays = {"bias": bias, "class_term": class_term, "class_scale": class_scale}
+        if feature_term is not None:
+            self.arrays["feature_term"] = feature_term
         self.n_features = n_features
         self.w.n_classes = k
         self.w.bias = &bias[0]
@@ -69,6 +71,8 @@ cdef class PackedWeights:
         memory = np.empty(size + 16)  # room to align it, and to read a vector past its end
         first = -memory.ctypes.data % 64 // 8
         memory[first + size:] = 0
+        self.arrays["table"] = memory[first:first + size + 8]
+        self.arrays["stride"] = np.array([self.w.stride], np.int64)
         self.table = memory[first:first + size].reshape(n_rows, self.w.stride)[:, :k]
         self.w.table = self.rows = <double*><size_t>memory[first:].ctypes.data
         # Padded with zeros, so that the loop below also writes the padding of each row.
@@ -98,9 +102,58 @@ cdef class PackedWeights:
         if n_entries >= UINT32_MAX:
             raise ValueError("the model has over 2**32 weights: use fewer features")
         cdef uint8_t[::1] entries = np.empty((n_entries + 1) * sizeof(Entry), np.uint8)
+        entries[n_entries * sizeof(Entry):] = 0
         self.w.entries = self.entries = <Entry*>&entries[0]
-        self.arrays += [places, entries]
+        self.arrays.update(places=places, entries=entries)
         return n_rows
+
+    @staticmethod
+    def restore(int64_t n_classes, int64_t n_features, dict arrays):
+        """Return weights that score from the `arrays` of others, once those prove safe."""
+        cdef const double[::1] table = arrays["table"], bias = arrays["bias"]
+        cdef const double[::1] term = arrays["class_term"], scale = arrays["class_scale"]
+        cdef const double[::1] feature_term = arrays.get("feature_term")
+        cdef const uint32_t[:, ::1] places = arrays.get("places")
+        cdef const uint8_t[::1] entries = arrays.get("entries")
+        cdef int64_t stride = arrays["stride"].item(), i
+        cdef bint safe = (
+            max(n_classes, 2) <= stride < n_classes + 8
+            and bias.shape[0] == term.shape[0] == scale.shape[0] == n_classes
+            and (feature_term is None or feature_term.shape[0] == n_features)
+            and table.shape[0] >= 8 + (n_features * stride if places is None else 0)
+        )
+        if safe and places is not None:
+            safe = entries is not None and (places.shape[0], places.shape[1]) == (
+                n_features, 2
+            )
+        if not safe:
+            raise ValueError("its compiled weights have the wrong shape")
+
+        cdef PackedWeights self = PackedWeights.__new__(PackedWeights)
+        self.arrays, self.n_features = arrays, n_features
+        self.w.n_classes, self.w.stride = n_classes, stride
+        self.w.table, self.w.bias = &table[0], &bias[0]
+        self.w.class_term, self.w.class_scale = &term[0], &scale[0]
+        self.w.feature_term = address(feature_term)
+        cdef int64_t n_rows = (table.shape[0] - 8) // stride
+        self.table = arrays["table"][:n_rows * stride].reshape(-1, stride)[:, :n_classes]
+        if places is None:
+            self.table = self.table[:n_features]
+            return self
+
+        self.w.places, self.w.entries = <Place*>&places[0, 0], <Entry*>&entries[0]
+        cdef int64_t n_entries = entries.shape[0] // sizeof(Entry)
+        with nogil:
+            for i in range(n_features):
+                if places[i, 1] == IN_TABLE:
+                    safe &= places[i, 0] < n_rows
+                else:
+                    safe &= <int64_t>places[i, 0] + places[i, 1] <= n_entries
+            for i in range(n_entries):
+                safe &= 0 <= self.w.entries[i].class_ < n_classes
+        if not safe:
+            raise ValueError("its compiled weights point outside themselves")
+        return self
 
     def odds(self):
         """Return weights that score two classes as 0 and the second less the first.
@@ -108,12 +161,12 @@ cdef class PackedWeights:
         That is all that a posterior needs, from half the memory. None if there are more
         classes, or features without a row.
         """
-        if self.w.n_classes != 2 or self.places != NULL:
+        if self.w.n_classes != 2 or self.w.places != NULL:
             return None
         cdef PackedWeights odds = PackedWeights.__new__(PackedWeights)
         cdef double[::1] table = self.table[:, 1] - self.table[:, 0]
         cdef double[::1] bias = np.array([0, self.w.bias[1] - self.w.bias[0]])
-        odds.arrays, odds.n_features = [table, bias], self.n_features
+        odds.arrays, odds.n_features = {"table": table, "bias": bias}, self.n_features
         odds.w.n_classes, odds.w.stride = 2, 1
         odds.w.table, odds.w.bias = &table[0], &bias[0]
         return odds

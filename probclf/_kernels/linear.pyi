@@ -1,4 +1,4 @@
-from typing import final
+from typing import Any, final
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,6 +19,12 @@ class PackedWeights:
     ) -> None: ...
     @property
     def table(self) -> NDArray[np.float64]: ...
+    @property
+    def arrays(self) -> dict[str, Any]: ...
+    @staticmethod
+    def restore(
+        n_classes: int, n_features: int, arrays: dict[str, Any]
+    ) -> PackedWeights: ...
     def odds(self) -> PackedWeights | None: ...
     def put(
         self,

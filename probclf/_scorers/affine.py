@@ -1,6 +1,6 @@
 """The linear scorer of real-valued features, which may lie far from zero."""
 
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -29,9 +29,13 @@ class AffineScorer(LinearScorer):
         is_far = reach * np.abs(self._centre) > _FAR
         self._far = np.flatnonzero(is_far)
         self._far_centre = np.where(is_far, self._centre, 0)
-        self._slope, self._at_zero = weights, None
+        super().__init__(weights)
         self._bias = bias - weights @ self._centre
-        self._packed = pack(weights, bias - weights @ (self._centre - self._far_centre))
+        self._near_bias = bias - weights @ (self._centre - self._far_centre)
+
+    @cached_property
+    def _packed(self) -> PackedWeights:
+        return pack(self._slope, self._near_bias)
 
     def score(self, rows: Rows, out: Floats) -> None:
         self._score(self._packed, rows, out)

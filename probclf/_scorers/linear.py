@@ -2,6 +2,8 @@
 
 import threading
 from collections.abc import Callable
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -22,8 +24,24 @@ class LinearScorer(AdditiveScorer):
 
     def __init__(self, slope: Weights, at_zero: Weights | None = None) -> None:
         self._slope, self._at_zero = slope, at_zero
-        self._bias = np.zeros(slope.shape[0]) if at_zero is None else at_zero.sum(axis=1)
-        self._packed = pack(slope, self._bias)
+
+    @cached_property
+    def _bias(self) -> Floats:
+        at_zero = self._at_zero
+        return np.zeros(self._slope.shape[0]) if at_zero is None else at_zero.sum(axis=1)
+
+    @cached_property
+    def _packed(self) -> PackedWeights:
+        return pack(self._slope, self._bias)
+
+    def compiled(self) -> dict[str, Any]:
+        """Return the arrays that it scores with."""
+        return {name: np.asarray(array) for name, array in self._packed.arrays.items()}
+
+    def adopt(self, compiled: dict[str, Any]) -> None:
+        """Score with what `compiled` gave for the same weights, and compile nothing."""
+        n_classes, n_features = self._slope.shape
+        self._packed = PackedWeights.restore(n_classes, n_features, compiled)
 
     def score(self, rows: Rows, out: Floats) -> None:
         self._packed.score(rows, out)
