@@ -6,10 +6,10 @@ import errno
 import itertools
 import os
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, Self, TypeVar
 
 from probclf.cli._terminal import progress, say
 from probclf.io._columns import holds_documents
@@ -81,17 +81,19 @@ class Data:
     table: Table | None = None
 
     @classmethod
-    def for_model(
-        cls, options: argparse.Namespace, columns: Mapping[str, bool | None], labelled: bool
-    ) -> "Data":
-        """Read for a model with these columns, or with none if it takes documents."""
-        if not columns:
+    def for_model(cls, options: argparse.Namespace, model: Any, labelled: bool) -> Self:
+        """Read documents for a model of text, or the columns of a model of a table."""
+        if not hasattr(model, "families_"):
             refuse(options, "a model of text", "decimal", "missing")
             return cls(options, labelled)
         refuse(options, "a model of a table", "text", "string")
-        return cls(
-            options, labelled, Table((), (), options.missing, options.decimal, columns)
-        )
+        levels = {k: v.tolist() for k, v in getattr(model, "categories_", {}).items()}
+        is_numeric = {
+            name: family and all(type(v) in (int, float) for v in levels.get(name, ()))
+            for name, family in model.families_.items()
+        }
+        table = Table((), (), options.missing, options.decimal, is_numeric, levels)
+        return cls(options, labelled, table)
 
     def batches(
         self, show_progress: bool = True, if_table: Table | None = None

@@ -15,7 +15,6 @@ from probclf.cli._models import (
     add_model_options,
     by_pieces,
     class_names,
-    columns_of,
     load_classifier,
 )
 from probclf.cli._output import Columns, add_format_option, writing
@@ -91,7 +90,7 @@ def _score(
     model: Any, options: argparse.Namespace, rule: Rule | None, position: dict[str, int]
 ) -> Iterator[Outcomes]:
     """Yield the outcomes of some rows at a time, and give each new label a `position`."""
-    data, n_classes = Data.for_model(options, columns_of(model), True), len(position)
+    data, n_classes = Data.for_model(options, model, True), len(position)
     for records, (block, X, labels) in data.batches():
         truths = np.array([position.setdefault(label, len(position)) for label in labels])
         if options.loss and truths[i := int(truths.argmax())] >= n_classes:

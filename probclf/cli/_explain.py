@@ -5,7 +5,7 @@ from typing import Any
 
 from probclf import Explanation
 from probclf.cli._data import Data, add_data_options, rows_of
-from probclf.cli._models import add_model_options, columns_of, find_class, load_classifier
+from probclf.cli._models import add_model_options, find_class, load_classifier
 from probclf.cli._output import Writer, add_format_option, excerpt, writing
 
 SUMMARY = "show each word's or column's share of an answer"
@@ -31,7 +31,7 @@ def run(options: argparse.Namespace) -> None:
         None if name is None else model.classes_[find_class(model, name, option)]
         for name, option in ((options.chosen, "--for"), (options.against, "--against"))
     ]
-    data = Data.for_model(options, columns_of(model), labelled=False)
+    data = Data.for_model(options, model, labelled=False)
     with writing(None, options.format) as out:
         for records, (block, X, _) in data.batches(not out.file.isatty()):
             for i, place in enumerate(block.places):

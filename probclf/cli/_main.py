@@ -5,9 +5,11 @@ import os
 import sys
 import warnings
 from collections.abc import Sequence
+from typing import NoReturn
 
 import probclf
 from probclf.cli import _demo, _evaluate, _explain, _info, _merge, _predict, _train
+from probclf.cli._output import printable
 from probclf.cli._terminal import say
 
 # Each has SUMMARY, configure(parser) and run(options).
@@ -47,8 +49,13 @@ def main(argv: Sequence[str] | None = None) -> int:
     return 0
 
 
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        super().error(printable(message))  # it may quote the name of a file
+
+
 def _parse(argv: Sequence[str]) -> argparse.Namespace:
-    parser = argparse.ArgumentParser(prog="probclf", description=probclf.__doc__)
+    parser = _Parser(prog="probclf", description=probclf.__doc__)
     parser.add_argument(
         "--version", action="version", version=f"probclf {probclf.__version__}"
     )

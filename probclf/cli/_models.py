@@ -39,15 +39,6 @@ def load_classifier(options: argparse.Namespace) -> Any:
     return model.with_priors(_priors(options.priors, model)) if options.priors else model
 
 
-def columns_of(model: Any) -> dict[str, bool | None]:
-    """Return whether each of a model's columns holds numbers. One of text has none."""
-    levels = getattr(model, "categories_", {})
-    return {
-        name: family and (name not in levels or levels[name].dtype.kind in "iuf")
-        for name, family in getattr(model, "families_", {}).items()
-    }
-
-
 def class_names(model: Any) -> list[str]:
     """Return the labels as a file spells them. One fitted in Python may have numbers."""
     return list(map(str, model.classes_.tolist()))

@@ -160,11 +160,10 @@ def _spelled(match: re.Match[str]) -> str:
 def _csv_cell(value: Any) -> str:
     if not isinstance(value, str):
         return "" if value is None else str(value)
-    if not value.isprintable():
-        value = _CONTROL.sub(_spelled, value)
-    if _FORMULA.match(value):  # a spreadsheet takes the apostrophe to mean "text"
-        value = f"'{value}"
-    return '"' + value.replace('"', '""') + '"' if _NEEDS_QUOTES.search(value) else value
+    text = value if value.isprintable() else _CONTROL.sub(_spelled, value)
+    if _FORMULA.match(text):  # a spreadsheet takes the apostrophe to mean "text"
+        text = f"'{text}"
+    return '"' + text.replace('"', '""') + '"' if _NEEDS_QUOTES.search(text) else text
 
 
 def _json_value(value: Any) -> str:

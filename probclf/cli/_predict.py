@@ -11,7 +11,6 @@ from probclf.cli._models import (
     add_model_options,
     by_pieces,
     check_output,
-    columns_of,
     load_classifier,
 )
 from probclf.cli._output import add_format_option, excerpt, writing
@@ -46,7 +45,7 @@ def run(options: argparse.Namespace) -> None:
         check_output(options.output, [options.model, options.data, options.loss])
     model = load_classifier(options)
     rule = decision_rule(options, model)
-    data = Data.for_model(options, columns_of(model), labelled=False)
+    data = Data.for_model(options, model, labelled=False)
     batches = primed(
         data.batches(show_progress=bool(options.output) or not sys.stdout.isatty())
     )

@@ -12,10 +12,14 @@ from probclf.cli._data import Data, add_data_options, given, primed, refuse
 from probclf.cli._models import check_output, describe
 from probclf.cli._output import add_format_option, writing
 from probclf.cli._terminal import progress, say
-from probclf.io._log import quoted
+from probclf.io._log import listed, quoted
 from probclf.io._records import Batch
+from probclf.io._table import Table
 
-SUMMARY = "learn from labelled documents, and save the model"
+SUMMARY = "learn from labelled documents or a table, and save the model"
+
+_FOR_TEXT = "text", "method", "view", "max_features", "no_sample"
+_FOR_TABLES = "table", "numeric", "categorical", "ignore", "decimal", "missing"
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -42,6 +46,17 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--max-features", metavar="N", type=int, help="the most terms to keep")
     add_sample_option(add)
 
+    add = parser.add_argument_group("for tables").add_argument
+    add("--table", action="store_true", help="every column but the label is a feature")
+    add(
+        "--numeric",
+        choices=("gaussian", "kernel", "mdl", "quantiles"),
+        help="the model of a column of numbers (default: gaussian)",
+    )
+    several: dict[str, Any] = {"metavar": "COLUMN", "action": "append", "default": []}
+    add("--categorical", help="a column whose numbers are codes", **several)
+    add("--ignore", help="a column to leave out", **several)
+
 
 def add_sample_option(add: Any) -> None:
     """Add ``--no-sample``."""
@@ -56,8 +71,15 @@ def add_sample_option(add: Any) -> None:
 def run(options: argparse.Namespace) -> None:
     """Train, save and describe the model."""
     check_output(options.output, options.data)
-    refuse(options, "a model of text", "decimal", "missing")
-    model = _fit_text(primed(batch for _, batch in Data(options, True).batches()), options)
+    table = Table(options.ignore, options.categorical, options.missing, options.decimal)
+    if given(options, *_FOR_TABLES):
+        refuse(options, "a table", *_FOR_TEXT)
+    data = Data(options, True, table if given(options, *_FOR_TABLES) else None)
+    is_known = data.table or given(options, *_FOR_TEXT)
+    batches = primed(
+        batch for _, batch in data.batches(if_table=None if is_known else table)
+    )
+    model = _fit_table(batches, options) if data.table else _fit_text(batches, options)
     if len(model.classes_) == 1:
         say(f"note: every row has the label {quoted(str(model.classes_[0]))}")
     elif len(model.classes_) == model.class_count_.sum() > 20:
@@ -98,6 +120,17 @@ def _in_step(batches: Iterator[Batch]) -> tuple[Iterator[str], Iterator[str]]:
             yield waiting.popleft()
 
     return itertools.chain.from_iterable(texts()), labels()
+
+
+def _fit_table(batches: Iterator[Batch], options: argparse.Namespace) -> Any:
+    if options.alpha == "loo":
+        raise ValueError("--alpha loo does not apply to a table")
+    model = probclf.MixedNB(**given(options, "numeric", "alpha"))
+    for batch in batches:
+        model.partial_fit(batch.X, batch.labels)
+    if empty := [name for name, family in model.families_.items() if not family]:
+        say(f"note: no value was found in {listed(empty)}")
+    return model
 
 
 def _alpha(typed: str) -> float | str:

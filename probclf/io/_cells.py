@@ -3,7 +3,7 @@
 import itertools
 import re
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -49,16 +49,22 @@ class Cells(NamedTuple):
 class Column:
     """What is known of a column, from the blocks read so far.
 
-    Attributes
+    Parameters
     ----------
     is_numeric
         None until it is given, or a cell that is not missing has been seen.
     mark
         The decimal mark. None until it is given, or a cell has shown it.
+    levels
+        The categories of a model, if it is read for one.
     """
 
     def __init__(
-        self, is_numeric: bool | None, mark: str | None, missing: Collection[str]
+        self,
+        is_numeric: bool | None,
+        mark: str | None,
+        missing: Collection[str],
+        levels: Iterable[Any] = (),
     ) -> None:
         self.is_numeric, self.mark = is_numeric, mark
         self._words = {tidy(word).lower() for word in missing}
@@ -66,6 +72,13 @@ class Column:
             n.values.get(mark or ".", np.nan) for n in map(parse, self._words) if n
         ]
         self._unit = ""
+        self._levels = {tidy(str(level)): level for level in levels}
+        if any(isinstance(level, bool) for level in self._levels.values()):
+            self._levels = {
+                s: b
+                for b in (False, True)
+                for s in (f"{b}", f"{b}".lower(), f"{b}".upper())
+            }
 
     def survey(self, cells: Cells) -> None:
         """Guess from a sample whether the column holds numbers, and with which mark."""
@@ -110,7 +123,14 @@ class Column:
         if self.is_numeric is None and not present:
             return np.full(len(positions), np.nan)
         self.is_numeric = False
-        return np.array([*present, None], dtype=object).take(positions)
+        if not self._levels:
+            return np.array([*present, None], dtype=object).take(positions)
+        values = np.array([*map(self._levels.get, present), None], dtype=object)
+        unseen = [k for k, cell in enumerate(present) if cell not in self._levels]
+        if len(rows := np.flatnonzero(np.isin(positions, unseen))):
+            what = f"values of {quoted(cells.name)} that training lacked, read as missing"
+            cells.records.log.tally(what, cells.block.places[rows[0]], len(rows))
+        return values.take(positions)
 
     def _numbers(self, cells: Cells, usual: str | None) -> Floats:
         column = cells.block.column(cells.name)

@@ -59,11 +59,14 @@ def label_column(
         return found
     names = [n for n in records.names if n not in taken and not is_id(records, n)]
     if named := _by_name(names, _names.LABEL):
+        found = _only(records, named, "label")
+        if not is_table or key(found) in ("label", "target") or found == names[-1]:
+            return found
         # Among a table's features, a "category" is no more the label than the last column.
-        is_sure = not is_table or key(named[0]) in ("label", "class", "target")
-        if is_sure or named[-1] == names[-1]:
-            return _only(records, named, "label")
-        raise _unclear(records, names, "label")
+        if key(found) != "class":
+            raise _unclear(records, names, "label")
+        records.log.note(f"took the labels from {quoted(found)}: --label names another")
+        return found
     if is_table:
         names = names[-1:]
     if is_table or len(names) > 1:

@@ -8,7 +8,7 @@ import numpy as np
 
 from probclf._types import Floats
 from probclf.io import _source
-from probclf.io._log import Log, quoted
+from probclf.io._log import Log, listed, quoted
 from probclf.io._records import NULL, Block, Records
 from probclf.io._source import Source
 
@@ -32,7 +32,9 @@ def read_parquet(source: Source) -> Records:
         )
     except damage as error:
         raise log.error(f"it is cut short or is not Parquet ({error})") from None
-    metadata = file.metadata
+    metadata, names = file.metadata, file.schema_arrow.names
+    if len(set(names)) < len(names):
+        raise log.error(f"two of its columns have one name: {listed(names)}")
     size = sum(
         metadata.row_group(i).total_byte_size for i in range(metadata.num_row_groups)
     )
@@ -57,7 +59,6 @@ def read_parquet(source: Source) -> Records:
                 f"the file is damaged from here ({error})", n_read + 1
             ) from None
 
-    names = file.schema_arrow.names
     return Records(log, names, blocks(), lambda: (n_read, metadata.num_rows), False)
 
 
@@ -69,6 +70,7 @@ def _strings(batch: Any, places: range, log: Log, name: str) -> list[str]:
         column = pyarrow.compute.if_else(column.is_nan(), None, column)
     try:
         column = column.cast(pyarrow.large_string())
+        column.validate(full=True)
     except pyarrow.ArrowException:
         raise log.error(
             f"{quoted(name)} holds {column.type}, not text or numbers"

@@ -69,7 +69,7 @@ class Table:
     """Reads the same columns from one file after another.
 
     `is_numeric` names the columns and says what each holds. If it is empty, the first
-    file does.
+    file does. `levels` are the categories that a model knows.
     """
 
     ignore: Sequence[str] = ()
@@ -77,6 +77,7 @@ class Table:
     missing: Sequence[str] = ()
     decimal: str | None = None
     is_numeric: Mapping[str, bool | None] = field(default_factory=dict)
+    levels: Mapping[str, Sequence[Any]] = field(default_factory=dict)
     _label: str | None = None
 
     def __post_init__(self) -> None:
@@ -106,7 +107,9 @@ class Table:
             self.is_numeric = self._features(records, label and find_column(records, label))
             found = {name: name for name in self.is_numeric}
         columns = {
-            found[name]: Column(is_numeric, self.decimal, self.missing)
+            found[name]: Column(
+                is_numeric, self.decimal, self.missing, self.levels.get(name, ())
+            )
             for name, is_numeric in self.is_numeric.items()
         }
         for i, (block, y) in enumerate(labelled_blocks(records, labels)):
