@@ -70,6 +70,8 @@ class Schema(Features):
         small = frame.small_codes(weights) if "codes" in readings else {}
         encodings: list[Encoding | None] = []
         for j, (past, reading) in enumerate(zip(self.encodings, readings, strict=True)):
+            if reading == "codes" and isinstance(past, Levels) and not past.are_codes:
+                reading = "levels"
             if isinstance(past, Intervals):
                 encodings.append(None)
             elif reading == "codes" and j in small:

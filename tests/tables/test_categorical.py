@@ -137,6 +137,11 @@ def test_levels_may_arrive_in_any_order(data, columns, least):
         assert_allclose(model.score_samples(X), whole.score_samples(X), atol=1e-14)
 
 
+def test_whole_numbers_are_labels_once_a_stream_has_had_fractions():
+    model = CategoricalNB().fit([[0.5]], [0]).partial_fit([[-1], [3e6]], [0, 1])
+    assert model.categories_[0].tolist() == [-1, 0.5, 3e6]
+
+
 def test_samples_are_in_the_terms_of_the_data():
     X, y = (
         CategoricalNB(alpha=0).fit([["a", 3], ["b", 0]], [0, 1]).sample(9, random_state=0)
