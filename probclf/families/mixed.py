@@ -122,6 +122,8 @@ class Mixed(Family[ByColumn]):
             with naming(self.labels[j]):
                 x = np.ascontiguousarray(column(j))
                 cells, missing = self._slot(j, family).read(x, rows.first_row)
+                if np.isnan(x if weights is None else x[weights > 0]).all():
+                    return None  # a family may count on some row that has weight
                 counted = weights
                 if missing is not None:
                     counted = np.where(missing, 0, 1.0 if weights is None else weights)
