@@ -56,8 +56,9 @@ def sum_own_class(
                 &batch, &order[first], stop - first, row_weights, &counts[0], alpha,
                 <OwnSums*>&out[0, 0],
             )
-            for i in range(starts[c], starts[c + 1]):
-                counts[columns[i]] = 0
+            if row_weights:  # else a row was counted, and has only its own class's columns
+                for i in range(starts[c], starts[c + 1]):
+                    counts[columns[i]] = 0
             first = stop
     finish_batch(&batch, rows)
 

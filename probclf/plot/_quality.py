@@ -91,7 +91,7 @@ def reliability(
     ax = axes(ax)
     style, points = next_curve(ax), (curve.probability, curve.frequency)
     ax.plot(*points, label=named(label, f"calibration error {curve.error:.3f}"), **style)
-    areas = 6 + 300 * curve.count / curve.count.sum()
+    areas = 16 + 300 * curve.count / curve.count.sum()
     ax.scatter(*points, areas, style["color"], edgecolors="white", zorder=3, clip_on=False)
     _unit_square(ax, "probability claimed", "share that came true")
     ax.legend(loc="upper left")

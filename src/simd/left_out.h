@@ -31,18 +31,22 @@ INLINE OwnSums sum_row(const int32_t *columns, const double *values, int64_t n,
                        double weight, const double *counts, double alpha, Upcoming next) {
     Vector logs = {0}, kept = {0}, lost = {0}, n_lost = {0}, uneven = {0}, lane;
     UNROLL for (int k = 0; k < LANES; k++) lane[k] = k;
-    for (int64_t i = 0; i < n; i += LANES) {
-        Vector count, x = where((Bits)(lane < (double)(n - i)), load(values + i));
-        UNROLL for (int k = 0; k < LANES; k++) count[k] = counts[columns[i + k]];
-        prefetch_input(next, i);
-        Vector before = (Vector)((Bits)count << 1 >> 1), after = before - weight * x;
-        Bits some = (Bits)(after > ROUNDING * before);
-        Bits is_lost = (Bits)(count < 0) & ~some, is_one = (Bits)(x == 1);
+    for (int64_t i = 0; i < n;) {
+        /* Two short loops: one long chain from the look-up to the logarithm would stall. */
+        Vector parts[32], factors[32];
+        int size = 0;
+        for (; size < 32 && i < n; size++, i += LANES) {
+            Vector count, x = where((Bits)(lane < (double)(n - i)), load(values + i));
+            UNROLL for (int k = 0; k < LANES; k++) count[k] = counts[columns[i + k]];
+            prefetch_input(next, i);
+            Vector before = (Vector)((Bits)count << 1 >> 1), after = before - weight * x;
+            Bits some = (Bits)(after > ROUNDING * before), gone = (Bits)(count < 0) & ~some;
 
-        Vector x_kept = where(~is_lost, x);
-        logs = fused(x_kept, log_positive(where(some, after) + alpha), logs);
-        kept += x_kept, lost += where(is_lost, x), n_lost += where(is_lost, splat(1));
-        uneven += where(~is_one, x);
+            parts[size] = where(some, after) + alpha, kept += factors[size] = where(~gone, x);
+            lost += where(gone, x), n_lost += where(gone, splat(1));
+            uneven += where((Bits)(x != 1), x);
+        }
+        for (int v = 0; v < size; v++) logs = fused(factors[v], log_positive(parts[v]), logs);
     }
     return (OwnSums){sum_lanes(logs), sum_lanes(kept), sum_lanes(lost), sum_lanes(n_lost),
                      sum_lanes(uneven)};
