@@ -58,7 +58,7 @@ def _linear_scorers(value: Any, path: str) -> Iterator[tuple[str, LinearScorer]]
         parts = {
             i: it for i, it in enumerate(value) if not isinstance(it, str | int | float)
         }
-    elif hasattr(value, "score"):  # a scorer that may be made of others
+    elif hasattr(value, "score") and hasattr(value, "__dict__"):  # it may hold others
         parts = {k: v for k, v in vars(value).items() if not isinstance(v, Storable)}
     for name, part in parts.items():
         yield from _linear_scorers(part, f"{path}/{name}")
