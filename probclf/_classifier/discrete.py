@@ -1,0 +1,168 @@
+"""Reading any table as categories, with its columns of numbers cut into intervals."""
+
+import itertools
+from collections.abc import Mapping
+from dataclasses import replace
+from numbers import Integral
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from probclf._errors import warn
+from probclf._kernels.rows import Rows
+from probclf._statistics.histogram import Histogram
+from probclf._types import Floats, MatrixLike
+from probclf._validation.arguments import check_weights
+from probclf._validation.columns import naming
+from probclf._validation.encodings import Encoding, Intervals, Levels
+from probclf._validation.frame import Frame
+from probclf._validation.labels import encode_labels
+from probclf._validation.schema import Schema
+from probclf.families.discretized import Discretized
+
+Numeric = Literal["mdl", "quantiles", "categorical"]
+
+_CODES = set(range(10))
+
+
+class Discretizing:
+    """What the classifiers share that take `numeric` and `cuts`.
+
+    Cuts are chosen from each column alone, so they would erase a column that matters only
+    beside another, as in XOR. Hence codes, and columns of two values, are kept whole.
+    """
+
+    numeric: Numeric
+    cuts: Mapping[Any, ArrayLike] | None
+    _require_fitted: Any
+
+    @property
+    def cuts_(self) -> dict[str | int, Floats]:
+        """The points at which columns were cut. Each belongs to the interval below."""
+        return {label: e.cuts.copy() for label, e in self._columns(Intervals)}
+
+    @property
+    def categories_(self) -> dict[str | int, Any]:
+        """The categories of each other column, sorted."""
+        return {label: e.seen.copy() for label, e in self._columns(Levels)}
+
+    def _columns(self, kind: type) -> list[tuple[str | int, Any]]:
+        schema = self._require_fitted().features
+        pairs = zip(schema.labels, schema.encodings, strict=True)
+        return [(label, e) for label, e in pairs if isinstance(e, kind)]
+
+    def _discretize(
+        self, X: MatrixLike, y: Any, sample_weight: Any, past: Schema | None = None
+    ) -> tuple[Schema, Rows]:
+        """Return the schema as it stands after this batch, and the batch as codes."""
+        if self.numeric not in ("mdl", "quantiles", "categorical"):
+            raise ValueError(
+                f'numeric must be "mdl", "quantiles" or "categorical"; got {self.numeric!r}'
+            )
+        frame = Frame(X) if past is None else past.open(X, self)
+        schema = past or Schema.blank(frame)
+        if frame.n_rows:
+            batch = replace(
+                schema, encodings=self._encodings(schema, frame, y, sample_weight)
+            )
+            schema = schema.join(batch, self)
+        return schema, schema.encode(frame, allow_empty=past is not None)
+
+    def _encodings(
+        self, schema: Schema, frame: Frame, y: Any, sample_weight: Any
+    ) -> tuple[Encoding | None, ...]:
+        weights = check_weights(sample_weight, frame.n_rows)
+        counted = None if weights is None else weights > 0
+        classes, labels = encode_labels(y, frame.n_rows)
+        given, small, stale = self._given_cuts(schema), frame.small_codes(weights), []
+
+        def encoding(j: int, past: Encoding | None) -> Encoding | None:
+            if j in given:
+                return given[j]
+            if isinstance(past, Intervals):
+                stale.append(schema.labels[j])
+                return past
+            if j in small and _CODES.issuperset(small[j]):
+                return _levels(small[j])
+            column = frame.column(j)
+            is_label = isinstance(past, Levels) and not _CODES.issuperset(
+                past.seen.tolist()
+            )
+            if column.kind != "numbers" or self.numeric == "categorical" or is_label:
+                return _levels(column.distinct(counted))
+            x = column.numbers.astype(np.float64)
+            histogram = Histogram.of(x, labels, len(classes), weights)
+            if _CODES.issuperset(values := histogram.low.tolist()):
+                return _levels(values)
+            if past is not None:
+                raise ValueError(
+                    "earlier rows held only codes from 0 to 9, and these hold other"
+                    ' numbers: give its cut points as cuts, or pass numeric="categorical"'
+                )
+            method: Any = "quantiles" if len(values) == 2 else self.numeric
+            return Intervals(Discretized(method).cuts(histogram))
+
+        encodings = []
+        for j, past in enumerate(schema.encodings):
+            with naming(schema.labels[j]):
+                encodings.append(encoding(j, past))
+        if stale:
+            warn(
+                f"The columns {stale[:10]} keep the cuts that earlier rows gave, so the"
+                " model is not that of one fit on all the rows. To accept that, pass cuts:"
+                " those of a fitted model are its cuts_."
+            )
+        return tuple(encodings)
+
+    def _given_cuts(self, schema: Schema) -> dict[int, Intervals]:
+        if not isinstance(self.cuts, Mapping | None):
+            raise TypeError(f"cuts must map columns to lists of numbers; got {self.cuts!r}")
+        given = {}
+        for key, points in (self.cuts or {}).items():
+            j = position_of(key, schema, "cuts")
+            try:
+                given[j] = Intervals(np.array(points, np.float64))
+            except (TypeError, ValueError):
+                raise ValueError(
+                    f"cuts[{key!r}] must list finite, rising numbers; got {points!r}"
+                ) from None
+        return given
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()  # type: ignore[misc]
+        tags.input_tags.allow_nan = tags.input_tags.categorical = True
+        return tags
+
+
+def position_of(key: Any, schema: Schema, argument: str) -> int:
+    """Return the position of the column that the caller names or, in a frame, numbers."""
+    if key in schema.labels:
+        return schema.labels.index(key)
+    if schema.names and isinstance(key, Integral) and 0 <= int(key) < schema.count:
+        return int(key)
+    raise ValueError(
+        f"{argument} names the column {key!r}, which X does not have. Its columns are"
+        f" {list(schema.labels[:20])}{'...' * (schema.count > 20)}"
+    )
+
+
+def level_names(encoding: Encoding | None) -> list[Any]:
+    """Return a column's categories, or its intervals as strings such as "(0.5, inf]"."""
+    if not isinstance(encoding, Intervals):
+        return encoding.categories.tolist() if isinstance(encoding, Levels) else []
+    ends = ["-inf", *(f"{cut:.12g}" for cut in encoding.cuts), "inf"]
+    if len(set(ends)) < len(ends):
+        ends[1:-1] = map(str, encoding.cuts.tolist())
+    return [f"({low}, {high}]" for low, high in itertools.pairwise(ends)]
+
+
+def check_schema(schema: Any, sizes: Any) -> None:
+    """Raise ValueError unless a schema from a file gives codes of just these sizes."""
+    if not (isinstance(schema, Schema) and np.array_equal(schema.sizes, sizes)):
+        raise ValueError("its counts do not match its categories")
+
+
+def _levels(values: list[Any]) -> Levels | None:
+    """Return the levels seen. If they are 0, 1, 2 and so on, they are read in place."""
+    return Levels.of(values, {*values} == {*range(len(values))}) if values else None
