@@ -29,11 +29,12 @@ from probclf.naive_bayes import (
     MultinomialNB,
     PoissonNB,
 )
-from probclf.networks import BayesianNetwork
+from probclf.networks import AODE, BayesianNetwork, TreeAugmentedNB
 from probclf.sequences import TransactionRecognizer
 from probclf.text import CountVectorizer, TextClassifier, TfidfVectorizer
 
 __all__ = [
+    "AODE",
     "BayesianNetwork",
     "BernoulliNB",
     "Calibrated",
@@ -57,6 +58,7 @@ __all__ = [
     "TextClassifier",
     "TfidfVectorizer",
     "TransactionRecognizer",
+    "TreeAugmentedNB",
     "__version__",
     "goodness_of_fit",
     "leave_one_out",

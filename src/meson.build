@@ -13,6 +13,7 @@ kernels = {
   'linear': 'linear.pyx',
   'logistic': 'logistic.pyx',
   'moments': 'moments.pyx',
+  'pairs': 'pairs.pyx',
   'posterior': 'posterior.pyx',
   'quadratic': 'quadratic.pyx',
   'rows': 'rows.pyx',
