@@ -124,6 +124,54 @@ cdef class Piece:
         finish_batch(&batch, self.rows)
         return result
 
+    def tally(self, int64_t[::1] lengths):
+        """Add the number of values that each column of sparse rows stores."""
+        cdef int64_t first = 0, stop = self.matrix.n_rows, i
+        cdef Batch batch
+        open_batch(&batch, self.matrix)
+        with nogil:
+            while first < stop and loops.read_sparse(&batch, first, stop):
+                for i in range(batch.starts[batch.n_rows]):
+                    lengths[batch.columns[i]] += 1
+                first += batch.n_rows
+        finish_batch(&batch, self.rows)
+
+    def deal(
+        self,
+        const int32_t[::1] places,
+        int64_t[::1] cursors,
+        double[::1] values,
+        int32_t[::1] indices,
+        int64_t[::1] starts,
+    ):
+        """Copy sparse rows into two matrices, which share `values` and `indices`.
+
+        A column whose place p is 0 or more becomes column p of the first, whose rows
+        begin at `starts`. Any other becomes row ~p of the second, from its cursor on.
+        """
+        cdef int64_t first = 0, stop = self.matrix.n_rows, row = self.rows.first_row
+        cdef int64_t end = starts[row], last = values.shape[0] - 1, r, i, at, moved
+        cdef int32_t place
+        cdef Batch batch
+        open_batch(&batch, self.matrix)
+        with nogil:
+            while first < stop and loops.read_sparse(&batch, first, stop):
+                for r in range(batch.n_rows):
+                    for i in range(batch.starts[r], batch.starts[r + 1]):
+                        # Without a branch, which would be a coin toss.
+                        place = places[batch.columns[i]]
+                        moved = place >> 31
+                        at = cursors[~place & moved]
+                        cursors[~place & moved] = at - moved
+                        at = min(at & moved | end & ~moved, last)
+                        values[at] = batch.values[i]
+                        indices[at] = row & moved | place & ~moved
+                        end += 1 + moved
+                    row += 1
+                    starts[row] = end
+                first += batch.n_rows
+        finish_batch(&batch, self.rows)
+
     cdef double sweep(
         self,
         Stage stage,

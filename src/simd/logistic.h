@@ -8,9 +8,9 @@
 #include "posterior.h"
 #include "rows.h"
 
-enum { SPREAD = 10 };                        /* vectors of a sparse row kept in registers */
-enum { TILE_ROWS = LANES == 8 ? 8 : 4 };     /* by 3 vectors: most of the registers */
-enum { NEAR = 12 };                          /* non-zeros of look-ahead */
+enum { SPREAD = 10 };                       /* vectors of a sparse row kept in registers */
+enum { STRIDED_ROWS = LANES == 8 ? 8 : 4 }; /* by 3 vectors: most of the registers */
+enum { NEAR = 12 };                         /* non-zeros of look-ahead */
 
 /* Each row of a sparse batch sums the rows of `table` that it names or, if `outward`, adds
  * its own row of `by_row` to them. */
@@ -22,22 +22,26 @@ INLINE void sparse_exchange(const int vectors, const int outward, const Batch *b
         Vector own[SPREAD];
         UNROLL for (int v = 0; v < vectors; v++) own[v] = load(by_row + v * LANES);
         for (int64_t stop = batch->starts[r + 1]; i < stop; i++) {
-            double *row = table + columns[i] * width, *soon = table + columns[i + NEAR] * width;
-            UNROLL for (int at = 0; at < vectors * LANES; at += 8) __builtin_prefetch(soon + at);
+            double *row = table + columns[i] * width;
+            double *soon = table + columns[i + NEAR] * width;
+            UNROLL for (int at = 0; at < vectors * LANES; at += 8)
+                __builtin_prefetch(soon + at);
             if (outward) prefetch_input(next, i);
             Vector x = splat(values[i]);
-            UNROLL for (int v = 0; v < vectors; v++)
-                if (outward) store(row + v * LANES, fused(x, own[v], load(row + v * LANES)));
-                else own[v] = fused(x, load(row + v * LANES), own[v]);
+            UNROLL for (int v = 0; v < vectors; v++, row += LANES)
+                if (outward) store(row, fused(x, own[v], load(row)));
+                else own[v] = fused(x, load(row), own[v]);
         }
-        if (!outward) UNROLL for (int v = 0; v < vectors; v++) store(by_row + v * LANES, own[v]);
+        if (!outward)
+            UNROLL for (int v = 0; v < vectors; v++) store(by_row + v * LANES, own[v]);
     }
 }
 
-INLINE void sparse_panels(const int outward, const Batch *batch, Upcoming next, double *table,
-                          int64_t width, double *by_row) {
+INLINE void sparse_panels(const int outward, const Batch *batch, Upcoming next,
+                          double *table, int64_t width, double *by_row) {
     for (int64_t c = 0; c < width; c += SPREAD * LANES) {
-#define CASE(n) case n: sparse_exchange(n, outward, batch, next, table + c, width, by_row + c); break
+#define CASE(n)                                                                            \
+    case n: sparse_exchange(n, outward, batch, next, table + c, width, by_row + c); break
         switch (MIN((width - c) / LANES, SPREAD)) {
             CASE(1); CASE(2); CASE(3); CASE(4); CASE(5);
             CASE(6); CASE(7); CASE(8); CASE(9); CASE(10);
@@ -53,37 +57,41 @@ typedef struct {
 } Strided;
 
 /* `height` rows of out += a @ b, from row i on, with the sums in registers. */
-INLINE void product_tile(const int height, const int vectors, Strided a, int64_t i,
+INLINE void strided_tile(const int height, const int vectors, Strided a, int64_t i,
                          const double *b, int64_t width, double *out) {
-    Vector sums[TILE_ROWS][3];
+    Vector sums[STRIDED_ROWS][3];
     const double *from = a.data + i * a.row_step;
     out += i * width;
     UNROLL for (int r = 0; r < height; r++)
-        UNROLL for (int v = 0; v < vectors; v++) sums[r][v] = load(out + r * width + v * LANES);
+        UNROLL for (int v = 0; v < vectors; v++)
+            sums[r][v] = load(out + r * width + v * LANES);
     for (int64_t k = 0; k < a.depth; k++, from += a.depth_step, b += width)
         UNROLL for (int r = 0; r < height; r++)
             UNROLL for (int v = 0; v < vectors; v++)
-                sums[r][v] = fused(splat(from[r * a.row_step]), load(b + v * LANES), sums[r][v]);
+                sums[r][v] =
+                fused(splat(from[r * a.row_step]), load(b + v * LANES), sums[r][v]);
     UNROLL for (int r = 0; r < height; r++)
-        UNROLL for (int v = 0; v < vectors; v++) store(out + r * width + v * LANES, sums[r][v]);
+        UNROLL for (int v = 0; v < vectors; v++)
+            store(out + r * width + v * LANES, sums[r][v]);
 }
 
-INLINE void product_panel(const int vectors, Strided a, const double *b, int64_t width,
+INLINE void strided_panel(const int vectors, Strided a, const double *b, int64_t width,
                           double *out) {
     int64_t i = 0;
-    for (; i + TILE_ROWS <= a.m; i += TILE_ROWS)
-        product_tile(TILE_ROWS, vectors, a, i, b, width, out);
-    for (; i + 2 <= a.m; i += 2) product_tile(2, vectors, a, i, b, width, out);
-    if (i < a.m) product_tile(1, vectors, a, i, b, width, out);
+    for (; i + STRIDED_ROWS <= a.m; i += STRIDED_ROWS)
+        strided_tile(STRIDED_ROWS, vectors, a, i, b, width, out);
+    for (; i + 2 <= a.m; i += 2) strided_tile(2, vectors, a, i, b, width, out);
+    if (i < a.m) strided_tile(1, vectors, a, i, b, width, out);
 }
 
 /* out += a @ b */
-INLINE void add_product(Strided a, const double *b, int64_t width, double *out) {
-    for (int64_t c = 0, left = width / LANES, vectors; left; c += vectors * LANES, left -= vectors) {
+INLINE void add_strided(Strided a, const double *b, int64_t width, double *out) {
+    for (int64_t c = 0, left = width / LANES, vectors; left;
+         c += vectors * LANES, left -= vectors) {
         vectors = left == 4 ? 2 : MIN(left, 3);
-        if (vectors == 3) product_panel(3, a, b + c, width, out + c);
-        else if (vectors == 2) product_panel(2, a, b + c, width, out + c);
-        else product_panel(1, a, b + c, width, out + c);
+        if (vectors == 3) strided_panel(3, a, b + c, width, out + c);
+        else if (vectors == 2) strided_panel(2, a, b + c, width, out + c);
+        else strided_panel(1, a, b + c, width, out + c);
     }
 }
 
@@ -96,12 +104,14 @@ static void gather_one(const Batch *batch, const double *table, double *scores) 
         if (batch->matrix->starts.data) {
             int64_t i = batch->starts[r], stop = batch->starts[r + 1];
             for (; i + 4 <= stop; i += 4)
-                UNROLL for (int k = 0; k < 4; k++) sums[k] += x[i + k] * table[batch->columns[i + k]];
+                UNROLL for (int k = 0; k < 4; k++)
+                    sums[k] += x[i + k] * table[batch->columns[i + k]];
             for (; i < stop; i++) sums[0] += x[i] * table[batch->columns[i]];
         } else {
             Vector sum = splat(0);
             int64_t j = 0;
-            for (; j + LANES <= d; j += LANES) sum = fused(load(x + r * d + j), load(table + j), sum);
+            for (; j + LANES <= d; j += LANES)
+                sum = fused(load(x + r * d + j), load(table + j), sum);
             for (; j < d; j++) sums[0] += x[r * d + j] * table[j];
             sums[1] = sum_lanes(sum);
         }
@@ -126,12 +136,14 @@ static void scatter_one(const Batch *batch, Upcoming next, const double *restric
 }
 
 /* scores += batch @ table */
-static void gather_scores(const Batch *batch, const double *table, int64_t width, double *scores) {
+static void gather_scores(const Batch *batch, const double *table, int64_t width,
+                          double *scores) {
     int64_t d = batch->matrix->n_columns;
     if (width == 1) gather_one(batch, table, scores);
     else if (batch->matrix->starts.data)
         sparse_panels(0, batch, (Upcoming){0}, (double *)table, width, scores);
-    else add_product((Strided){batch->values, batch->n_rows, d, d, 1}, table, width, scores);
+    else
+        add_strided((Strided){batch->values, batch->n_rows, d, d, 1}, table, width, scores);
 }
 
 /* sums += batch.T @ amounts, while the input is fetched from row `next_row` on. */
@@ -142,7 +154,8 @@ static void scatter_amounts(const Batch *batch, int64_t next_row, const double *
     if (width == 1) scatter_one(batch, next, amounts, sums);
     else if (batch->matrix->starts.data)
         sparse_panels(1, batch, next, sums, width, (double *)amounts);
-    else add_product((Strided){batch->values, d, batch->n_rows, 1, d}, amounts, width, sums);
+    else
+        add_strided((Strided){batch->values, d, batch->n_rows, 1, d}, amounts, width, sums);
 }
 
 static void add_to_rows(double *restrict rows, int64_t n_rows, int64_t width,
@@ -188,7 +201,8 @@ static double binary_residuals(double *scores, int64_t n_rows, const int32_t *la
  * is all but certain keep their digits. Each stage runs over all the rows before the next,
  * since a single row is one long chain of latencies. */
 static double residuals(double *scores, int64_t n_rows, int64_t width, int64_t n_classes,
-                        const int32_t *labels, const double *weights, double *probabilities) {
+                        const int32_t *labels, const double *weights,
+                        double *probabilities) {
     if (width == 1) return binary_residuals(scores, n_rows, labels, weights, probabilities);
     double behind[BATCH_ROWS], own[BATCH_ROWS], others[BATCH_ROWS], loss = 0;
     Vector lane;
@@ -236,7 +250,8 @@ static void curve(double *restrict scores, int64_t n_rows, int64_t width,
     }
     for (int64_t r = 0; r < n_rows; r++, scores += width, p += width) {
         Vector sums = splat(0);
-        for (int64_t c = 0; c < width; c += LANES) sums = fused(load(p + c), load(scores + c), sums);
+        for (int64_t c = 0; c < width; c += LANES)
+            sums = fused(load(p + c), load(scores + c), sums);
         double mean = sum_lanes(sums);
         for (int64_t c = 0; c < width; c += LANES)
             store(scores + c, (load(scores + c) - mean) * (load(p + c) * weights[r]));

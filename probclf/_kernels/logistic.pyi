@@ -1,0 +1,58 @@
+from typing import final
+
+import numpy as np
+from numpy.typing import NDArray
+
+from probclf._kernels.rows import Rows
+
+_Floats = NDArray[np.float64]
+
+def padded(n_classes: int) -> int: ...
+
+@final
+class Piece:
+    def __init__(
+        self,
+        rows: Rows,
+        centre: _Floats | None = None,
+        weights: _Floats | None = None,
+        labels: NDArray[np.int32] | None = None,
+        n_classes: int = 0,
+    ) -> None: ...
+    def scores(self, table: _Floats, by_row: _Floats) -> None: ...
+    def gradient(
+        self,
+        table: _Floats,
+        offsets: _Floats | None,
+        probabilities: _Floats,
+        sums: _Floats | None,
+        by_row: _Floats | None,
+    ) -> float: ...
+    def curvature(
+        self,
+        table: _Floats,
+        offsets: _Floats | None,
+        probabilities: _Floats,
+        sums: _Floats,
+        by_row: _Floats | None,
+    ) -> None: ...
+    def moments(
+        self, probabilities: _Floats | None, sums: _Floats, squares: _Floats
+    ) -> None: ...
+    def gram(self, table: _Floats, sums: _Floats) -> None: ...
+    def sample(
+        self, probabilities: _Floats, n_scores: int, n: int
+    ) -> tuple[NDArray[np.int64], _Floats]: ...
+    def take(self, which: NDArray[np.int64]) -> _Floats: ...
+    def tally(self, lengths: NDArray[np.int64]) -> None: ...
+    def deal(
+        self,
+        places: NDArray[np.int32],
+        cursors: NDArray[np.int64],
+        values: _Floats,
+        indices: NDArray[np.int32],
+        starts: NDArray[np.int64],
+    ) -> None: ...
+
+def blend(out: _Floats, a: float, x: _Floats, b: float, y: _Floats) -> None: ...
+def dot(x: _Floats, y: _Floats) -> float: ...
