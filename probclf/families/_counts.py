@@ -18,7 +18,7 @@ from probclf._scorers.limit import (
     resolve,
 )
 from probclf._scorers.linear import LinearScorer
-from probclf._scorers.weights import Weights
+from probclf._scorers.weights import Formula, Unseen, Weights, weights_from
 from probclf._statistics.counts import Counts
 from probclf._statistics.table import Table
 from probclf._types import Codes, Domain, Floats
@@ -82,6 +82,13 @@ class CountFamily(Family[Counts]):
 
     def _scorer(self, table: Table, log: Log) -> LinearScorer:
         return LinearScorer(self._log_probabilities(table, log))
+
+    def _by_class(self, table: Table, formula: Formula) -> Weights:
+        """Apply a formula that sees a feature only through its count and its alpha."""
+        if np.ptp(self.alpha):  # an unseen pair's value then mixes its class and feature
+            return weights_from(table, formula, None)
+        unseen = formula(np.zeros(table.n_classes), slice(None), 0)
+        return weights_from(table, formula, Unseen(unseen))
 
     def _evaluate(self, weights: Callable[[Log], Weights]) -> Floats:
         if self._is_smoothed:

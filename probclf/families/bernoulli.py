@@ -7,14 +7,16 @@ from typing import Any
 import numpy as np
 import scipy.sparse
 
+from probclf._scorers import Scorer
 from probclf._scorers.limit import Log
 from probclf._scorers.linear import LinearScorer
-from probclf._scorers.weights import Unseen, Weights, weights_from
+from probclf._scorers.weights import Weights, require_dense
 from probclf._statistics.counts import Counts
 from probclf._statistics.table import Table
 from probclf._types import Domain, Floats
 from probclf._validation.arguments import check_amount
 from probclf.families._counts import CountFamily
+from probclf.families._dirichlet import draw_log_gamma, log_rising, require_proper
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,12 +67,35 @@ class Bernoulli(CountFamily):
         def formula(count: Floats, c: Any, j: Any) -> Floats:
             # Absences come from the counts: 1 - p would lose them when p is near 1.
             alpha = self._alpha_of(j)
-            return function(count + alpha, table.class_count[c] - count + alpha)
+            return function(count + alpha, _absences(table.class_count[c], count) + alpha)
 
-        if np.ptp(self.alpha):  # an unseen pair's value then mixes its class and feature
-            return weights_from(table, formula, None)
-        unseen = formula(np.zeros(table.n_classes), slice(None), 0)
-        return weights_from(table, formula, Unseen(unseen))
+        return self._by_class(table, formula)
+
+    def log_marginal_likelihood(self, statistics: Counts) -> float:
+        """Return the log probability of the rows seen, under a Beta(alpha, alpha) prior."""
+        require_proper(self.alpha)
+        table = statistics.table
+        # First as if no feature were ever present, and then the pairs that were.
+        alpha, times = np.unique(np.full(table.n_features, self.alpha), return_counts=True)
+        n = table.class_count[:, None]
+        total = ((log_rising(alpha, n) - log_rising(2 * alpha, n)) * times).sum()
+        alpha, n = self._alpha_of(table.columns), table.class_count[table.class_of_pairs()]
+        seen = log_rising(alpha, table.values) + log_rising(
+            alpha, _absences(n, table.values)
+        )
+        return float(total + (seen - log_rising(alpha, n)).sum())
+
+    def draw(self, statistics: Counts, rng: np.random.RandomState) -> Scorer:
+        """Return the scorer of probabilities drawn from their Beta posteriors."""
+        require_proper(self.alpha)
+        table = statistics.table
+        require_dense(table, copies=6)
+        counts = table.toarray()
+        present = draw_log_gamma(counts + self.alpha, rng)
+        absent = draw_log_gamma(
+            _absences(table.class_count[:, None], counts) + self.alpha, rng
+        )
+        return LinearScorer(present - absent, at_zero=-np.logaddexp(0, present - absent))
 
     def sample(self, statistics: Counts, c: int, n: int, rng: np.random.Generator) -> Any:
         """Draw n rows of class c, with 1 where a feature is present."""
@@ -83,3 +108,8 @@ class Bernoulli(CountFamily):
             for start in range(0, n, step)
         ]
         return scipy.sparse.vstack(blocks)
+
+
+def _absences(n_rows: Floats, presences: Floats) -> Floats:
+    """Return their difference, which only a forged file could make negative."""
+    return np.maximum(n_rows - presences, 0)

@@ -1,39 +1,28 @@
 """Naive Bayes on counts and on presence."""
 
 from abc import abstractmethod
-from dataclasses import replace
-from typing import Any, cast
+from typing import Any, Literal, cast
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from probclf._classifier.additive import Linear
 from probclf._classifier.base import WithoutDecisionFunction
-from probclf._classifier.generative import GenerativeClassifier
-from probclf._classifier.summary import Prior, Summary
-from probclf._errors import warn
+from probclf._classifier.summary import Summary
 from probclf._scorers.weights import require_dense
 from probclf._statistics.counts import Counts
 from probclf._types import Floats, Labels, Seed
-from probclf._validation.arguments import check_flag, check_whole
+from probclf._validation.arguments import check_whole
 from probclf.families import Bernoulli, Complement, Multinomial
 from probclf.families._counts import CountFamily
+from probclf.families.dirichlet_multinomial import DirichletMultinomial
+from probclf.naive_bayes._base import NaiveBayes, with_least_alpha
 
-_LEAST_ALPHA = 1e-10
 
-
-class _CountNB(GenerativeClassifier, Linear[Summary]):
+class _CountNB(NaiveBayes, Linear[Summary]):
     """What the models of smoothed counts share."""
 
     alpha: Any
     force_alpha: bool
-    fit_prior: bool
-
-    @property
-    def class_log_prior_(self) -> Floats:
-        """The log prior of each class."""
-        model = self._require_fitted()
-        return model.attribute("class_log_prior", lambda: model.class_log_prior)
 
     @property
     def feature_count_(self) -> Floats:
@@ -53,19 +42,7 @@ class _CountNB(GenerativeClassifier, Linear[Summary]):
     def _family_as_given(self) -> CountFamily: ...
 
     def _family(self) -> CountFamily:
-        family = self._family_as_given()
-        if check_flag(self.force_alpha, "force_alpha") or np.all(
-            family.alpha >= _LEAST_ALPHA
-        ):
-            return family
-        warn(
-            f"alpha too small for force_alpha=False, which raises it to {_LEAST_ALPHA}."
-            " With force_alpha=True any alpha is exact, 0 included."
-        )
-        return replace(family, alpha=np.maximum(family.alpha, _LEAST_ALPHA))
-
-    def _default_prior(self) -> Prior:
-        return "frequencies" if check_flag(self.fit_prior, "fit_prior") else "uniform"
+        return with_least_alpha(self._family_as_given(), self.force_alpha)
 
     def _counts(self) -> tuple[Summary, Counts]:
         model = self._require_fitted()
@@ -128,12 +105,17 @@ class MultinomialNB(_DocumentNB):
         Take the classes' frequencies as their prior. If False, the prior is uniform.
     class_prior : array-like of shape (n_classes,), optional
         A prior of your own, which overrides `fit_prior`.
+    estimate : {"map", "predictive"}, default="map"
+        Predict with the smoothed probabilities, or integrate them over their posterior:
+        the Dirichlet-multinomial, to which a repeated word is less news.
 
     Attributes
     ----------
     classes_, class_count_, class_log_prior_ : ndarray of shape (n_classes,)
     feature_count_, feature_log_prob_ : ndarray of shape (n_classes, n_features)
     coef_, intercept_ : ndarray
+        Those of the smoothed probabilities, under either estimate.
+    log_marginal_likelihood_ : float
     n_features_in_ : int
     feature_names_in_ : ndarray of shape (n_features,)
 
@@ -153,14 +135,22 @@ class MultinomialNB(_DocumentNB):
         force_alpha: bool = True,
         fit_prior: bool = True,
         class_prior: ArrayLike | None = None,
+        estimate: Literal["map", "predictive"] = "map",
     ) -> None:
         self.alpha = alpha
         self.force_alpha = force_alpha
         self.fit_prior = fit_prior
         self.class_prior = class_prior
+        self.estimate = estimate
 
-    def _family_as_given(self) -> Multinomial:
-        return Multinomial(self.alpha)
+    def _family_as_given(self) -> CountFamily:
+        if self.estimate not in ("map", "predictive"):
+            raise ValueError(
+                f'estimate must be "map" or "predictive"; got {self.estimate!r}. For'
+                " maximum likelihood, set alpha=0."
+            )
+        family = Multinomial if self.estimate == "map" else DirichletMultinomial
+        return family(self.alpha)
 
 
 class ComplementNB(_DocumentNB):
@@ -247,6 +237,7 @@ class BernoulliNB(_CountNB):
     feature_count_, feature_log_prob_ : ndarray of shape (n_classes, n_features)
     coef_, intercept_ : ndarray
         They apply to the binarized features.
+    log_marginal_likelihood_ : float
     n_features_in_ : int
     feature_names_in_ : ndarray of shape (n_features,)
 

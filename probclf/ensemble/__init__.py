@@ -1,0 +1,5 @@
+"""Classifiers that are made of other classifiers."""
+
+from probclf.ensemble._average import ModelAverage
+
+__all__ = ["ModelAverage"]

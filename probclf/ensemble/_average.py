@@ -1,0 +1,283 @@
+"""The three ways to predict from a posterior over hypotheses."""
+
+import copy
+from collections.abc import Sequence
+from typing import Any, Literal, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from probclf._classifier.base import Classifier, Model, WithoutDecisionFunction
+from probclf._kernels.rows import Rows
+from probclf._memory import require_memory
+from probclf._posterior import map_blocks
+from probclf._types import Floats, Labels, MatrixLike, Seed
+from probclf._validation.arguments import (
+    check_amounts,
+    check_seed,
+    check_weights,
+    check_whole,
+)
+from probclf._validation.labels import encode_labels, find_labels
+from probclf.ensemble._hypotheses import MOST_DRAWS, RULES, Hypotheses, check_members
+from probclf.linear_model import LogisticRegression
+from probclf.model_selection._refits import tags_around, unfitted
+
+Rule = Literal["optimal", "vote", "map"]
+
+
+class ModelAverage(Classifier[Any]):
+    """Hypotheses weighed by their posterior, p(h | D), in proportion to p(D | h) p(h).
+
+    Parameters
+    ----------
+    hypotheses : list of probclf classifiers, or one
+        Fitted classifiers stay as they are, and p(D | h) is the probability that each gives
+        to the labels of D. Unfitted ones, of one class with a conjugate prior, are fitted
+        to D, and p(D | h) is their marginal likelihood. A single classifier is fitted, and
+        `n_draws` hypotheses are drawn from the posterior of its parameters.
+    prior : array-like of shape (n_hypotheses,), optional
+        p(h), for a list. By default uniform.
+    rule : {"optimal", "vote", "map"}, default="optimal"
+        The Bayes optimum is the mean of the hypotheses' probabilities. In a vote each gives
+        all its weight to its best class. "map" follows the most probable hypothesis alone;
+        in place of draws, that is the single classifier itself.
+    n_draws : int, default=50
+    random_state : int, Generator or RandomState, optional
+
+    Attributes
+    ----------
+    hypotheses_ : list of classifiers
+        Those weighed, or the one that was drawn from.
+    posterior_, log_posterior_ : ndarray of shape (n_hypotheses,) or (n_draws,)
+    classes_, n_features_in_, feature_names_in_
+
+    Examples
+    --------
+    >>> from probclf import ModelAverage, MultinomialNB
+    >>> X, y = [[5, 0], [4, 0], [0, 6]], ["ham", "ham", "spam"]
+    >>> model = ModelAverage([MultinomialNB(alpha=0.1), MultinomialNB(alpha=1)]).fit(X, y)
+    >>> model.posterior_.round(2)
+    array([0.92, 0.08])
+    """
+
+    decision_function = WithoutDecisionFunction()
+
+    def __init__(
+        self,
+        hypotheses: Any,
+        *,
+        prior: ArrayLike | None = None,
+        rule: Rule = "optimal",
+        n_draws: int = 50,
+        random_state: Seed = None,
+    ) -> None:
+        self.hypotheses = hypotheses
+        self.prior = prior
+        self.rule = rule
+        self.n_draws = n_draws
+        self.random_state = random_state
+
+    @classmethod
+    def from_posterior(
+        cls, hypotheses: Sequence[Any], posterior: ArrayLike, *, rule: Rule = "optimal"
+    ) -> Self:
+        """Return the average of fitted classifiers whose posterior is known already.
+
+        Parameters
+        ----------
+        hypotheses : list of fitted probclf classifiers
+        posterior : array-like of shape (n_hypotheses,)
+            It is also the `prior` of a later `fit`.
+        rule : {"optimal", "vote", "map"}, default="optimal"
+
+        Examples
+        --------
+        >>> from probclf import BernoulliNB, ModelAverage
+        >>> yes, no = (BernoulliNB(alpha=0).fit([[1], [0]], list(y)) for y in ("+-", "-+"))
+        >>> average = ModelAverage.from_posterior([yes, no, no], [0.4, 0.3, 0.3])
+        >>> average.predict_proba([[1]])
+        array([[0.4, 0.6]])
+        """
+        average = cls(hypotheses, prior=posterior, rule=rule)
+        members = average._listed()
+        check_members(members)
+        log_posterior = _normalised(average._log_prior(len(members)))
+        average._fitted = Hypotheses(members, log_posterior, average._rule())
+        return average
+
+    @property
+    def hypotheses_(self) -> list[Any]:
+        """The fitted classifiers."""
+        return list(self._require_fitted().members)
+
+    @property
+    def log_posterior_(self) -> Floats:
+        """Log p(h | D)."""
+        return np.array(self._require_fitted().log_posterior)
+
+    @property
+    def posterior_(self) -> Floats:
+        """p(h | D)."""
+        return np.exp(self.log_posterior_)
+
+    @property
+    def classes_(self) -> Labels:
+        """The labels. Columns of probabilities follow this order."""
+        return np.asarray(self.hypotheses_[0].classes_)
+
+    @property
+    def n_features_in_(self) -> int:
+        """The number of features that the hypotheses take."""
+        return int(self.hypotheses_[0].n_features_in_)
+
+    @property
+    def feature_names_in_(self) -> NDArray[np.object_]:
+        """The names of the features, if the hypotheses have them."""
+        return np.asarray(self.hypotheses_[0].feature_names_in_)
+
+    def fit(
+        self, X: MatrixLike, y: ArrayLike, sample_weight: ArrayLike | None = None
+    ) -> Self:
+        """Find the posterior of the hypotheses, given these rows.
+
+        Parameters
+        ----------
+        X : array, sparse matrix or frame of shape (n_rows, n_features)
+            For fitted hypotheses, rows that they have not learned from.
+        y : array-like of shape (n_rows,)
+        sample_weight : array-like of shape (n_rows,), optional
+        """
+        rule = self._rule()
+        if isinstance(self.hypotheses, Classifier):
+            self._fitted = self._drawn(rule, X, y, sample_weight)
+            return self
+        members = self._listed()
+        log_prior = self._log_prior(len(members))
+        fitted = {member.__sklearn_is_fitted__() for member in members}
+        if len(fitted) > 1:
+            raise ValueError("hypotheses mixes fitted and unfitted models: use one kind")
+        if fitted.pop():
+            check_members(members)
+            likelihoods = [_of_labels(member, X, y, sample_weight) for member in members]
+        else:
+            for member in members:
+                member.fit(X, y, sample_weight=sample_weight)
+            likelihoods = [_marginal(m, members[0], X, sample_weight) for m in members]
+        self._fitted = Hypotheses(members, _normalised(log_prior + likelihoods), rule)
+        return self
+
+    def _drawn(self, rule: str, X: MatrixLike, y: Any, sample_weight: Any) -> Hypotheses:
+        if self.prior is not None:
+            raise ValueError("prior weighs a list of hypotheses, and draws weigh the same")
+        n_draws = check_whole(self.n_draws, "n_draws", 1, MOST_DRAWS)
+        seed = int(check_seed(self.random_state).integers(2**32))
+        member = unfitted(self.hypotheses, "hypotheses")
+        if isinstance(member, LogisticRegression):
+            member.set_params(estimate="map" if rule == "map" else "predictive")
+        member.fit(X, y, sample_weight=sample_weight)
+        if rule == "map":
+            return Hypotheses((member,), np.zeros(1), rule)
+        require_memory(
+            16 * n_draws * len(member.classes_) * getattr(member, "n_features_in_", 0),
+            f"{n_draws} dense tables of weights",
+            'lower n_draws, or use estimate="predictive"',
+        )
+        fitted = Hypotheses((member,), _normalised(np.zeros(n_draws)), rule, seed)
+        fitted.draws  # noqa: B018 - a model with no posterior is refused now
+        return fitted
+
+    def _listed(self) -> tuple[Any, ...]:
+        """Return copies of the hypotheses, which a later fit of the originals leaves be."""
+        listed = self.hypotheses
+        if not (
+            isinstance(listed, list | tuple)
+            and listed
+            and all(isinstance(member, Classifier) for member in listed)
+        ):
+            raise TypeError(
+                "hypotheses must be a probclf classifier, or a list of one or more; got"
+                f" {listed!r}. MinimumRiskClassifier makes one of any other library's."
+            )
+        return tuple(map(copy.copy, listed))
+
+    def _rule(self) -> str:
+        if self.rule not in RULES:
+            raise ValueError(f"rule must be one of {RULES}; got {self.rule!r}")
+        return self.rule
+
+    def _log_prior(self, n: int) -> Floats:
+        prior = np.ones(n) if self.prior is None else check_amounts(self.prior, "prior")
+        if len(prior) != n or not prior.any():
+            raise ValueError(
+                f"prior must have an entry for each of the {n} hypotheses, and not all 0"
+            )
+        with np.errstate(divide="ignore"):
+            return np.log(prior)
+
+    def _read(self, X: MatrixLike) -> tuple[Model, Rows]:
+        fitted: Hypotheses = self._require_fitted()
+        return fitted.read(X)
+
+    def _restore(self, fitted: Any) -> None:
+        if not isinstance(fitted, Hypotheses):
+            raise ValueError("it holds no hypotheses")
+        self._fitted = fitted
+
+    def __sklearn_clone__(self) -> Self:
+        twin = super().__sklearn_clone__()
+        if isinstance(self.hypotheses, list | tuple):  # fitted ones have to stay so
+            twin.hypotheses = copy.copy(self.hypotheses)
+        return twin
+
+    def __sklearn_tags__(self) -> Any:
+        listed = self.hypotheses
+        first = listed[0] if isinstance(listed, list | tuple) and listed else listed
+        return tags_around(first, super().__sklearn_tags__())
+
+
+def _of_labels(member: Classifier[Any], X: MatrixLike, y: Any, sample_weight: Any) -> float:
+    """Return log P(y | X) under a fitted classifier."""
+    log_p = member.predict_log_proba(X)
+    labels, codes = encode_labels(y, len(log_p))
+    if ((columns := find_labels(member.classes_, labels)) < 0).any():
+        unknown = labels[columns < 0][:5].tolist()
+        raise ValueError(f"y holds the labels {unknown}, which the hypotheses do not know")
+    terms = log_p[np.arange(len(codes)), columns[codes]]
+    weights = check_weights(sample_weight, len(codes))
+    return float(
+        terms.sum() if weights is None else terms[weights > 0] @ weights[weights > 0]
+    )
+
+
+def _marginal(member: Any, first: Any, X: MatrixLike, sample_weight: Any) -> float:
+    """Return log p(X | y) under a conjugate model that has just been fitted to them."""
+    remedy = "To weigh any classifiers, fit them first, on other rows."
+    try:
+        total: float = member.log_marginal_likelihood_
+    except AttributeError as error:
+        raise ValueError(f"{member!r} cannot be weighed ({error}). {remedy}") from None
+    kinds = {(type(m), getattr(m, "binarize", None) or 0) for m in (member, first)}
+    if len(kinds) > 1:
+        raise ValueError(
+            f"{first!r} and {member!r} give probabilities to different things, so their"
+            f" marginal likelihoods cannot be compared. {remedy}"
+        )
+    model, rows = member._read(X)
+    constants = np.empty(rows.n_rows)
+    map_blocks(
+        lambda block, out: np.copyto(out, model.family.log_constant(block)),
+        rows,
+        1,
+        constants,
+    )
+    weights = check_weights(sample_weight, rows.n_rows)
+    return total + float(constants.sum() if weights is None else constants @ weights)
+
+
+def _normalised(log_weights: Floats) -> Floats:
+    if not np.isfinite(peak := log_weights.max()):
+        raise ValueError(
+            "every hypothesis with any prior gives these rows probability 0: smooth them"
+        )
+    return np.asarray(log_weights - peak - np.logaddexp.reduce(log_weights - peak))
