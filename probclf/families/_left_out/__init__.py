@@ -5,7 +5,14 @@ write it over a `Remainder`: it is the family's own formula, with the counts tha
 """
 
 from probclf._statistics.left_out import LeftOut
-from probclf.families._left_out import bernoulli, complement, events, multinomial, tables  # noqa: F401
+from probclf.families._left_out import (
+    bernoulli,
+    complement,
+    events,
+    gaussian,
+    multinomial,
+    tables,
+)
 from probclf.families._left_out.base import left_out_formula, left_out_scores
 from probclf.families._left_out.counts import by_formula, left_out_lengths
 
