@@ -16,7 +16,9 @@ from probclf.discriminant_analysis import (
     LinearDiscriminantAnalysis,
     QuadraticDiscriminantAnalysis,
 )
+from probclf.ensemble import ModelAverage
 from probclf.families import ConjugatePrior
+from probclf.linear_model import LogisticRegression
 from probclf.model_selection import Calibrated, MinimumRiskClassifier, leave_one_out
 from probclf.naive_bayes import (
     BernoulliNB,
@@ -49,9 +51,11 @@ __all__ = [
     "GoodnessOfFit",
     "KernelNB",
     "LinearDiscriminantAnalysis",
+    "LogisticRegression",
     "Loss",
     "MinimumRiskClassifier",
     "MixedNB",
+    "ModelAverage",
     "MultinomialNB",
     "PoissonNB",
     "QuadraticDiscriminantAnalysis",

@@ -25,8 +25,9 @@ class AffineScorer(LinearScorer):
     def __init__(self, weights: Floats, bias: Floats, centre: Floats | None = None) -> None:
         self._centre = np.zeros(weights.shape[1]) if centre is None else centre
         self._at_centre = bias
-        reach = np.maximum(weights.max(axis=0), -weights.min(axis=0))
-        is_far = reach * np.abs(self._centre) > _FAR
+        is_far = self._centre != 0
+        reach = np.abs(weights[:, is_far]).max(axis=0)
+        is_far[is_far] = reach * np.abs(self._centre[is_far]) > _FAR
         self._far = np.flatnonzero(is_far)
         self._far_centre = np.where(is_far, self._centre, 0)
         super().__init__(weights)

@@ -9,6 +9,7 @@ from probclf.families.bernoulli import Bernoulli
 from probclf.families.categorical import Categorical
 from probclf.families.complement import Complement
 from probclf.families.conjugate import ConjugatePrior, MeanPosterior
+from probclf.families.dirichlet_multinomial import DirichletMultinomial
 from probclf.families.discretized import Discretized
 from probclf.families.gaussian import Gaussian
 from probclf.families.geometric import Geometric
@@ -23,6 +24,7 @@ __all__ = [
     "Categorical",
     "Complement",
     "ConjugatePrior",
+    "DirichletMultinomial",
     "Discretized",
     "Family",
     "Gaussian",
