@@ -128,7 +128,7 @@ def _fit_table(batches: Iterator[Batch], options: argparse.Namespace) -> Any:
     model = probclf.MixedNB(**given(options, "numeric", "alpha"))
     for batch in batches:
         model.partial_fit(batch.X, batch.labels)
-    if empty := [name for name, family in model.families_.items() if not family]:
+    if empty := [str(name) for name, family in model.families_.items() if not family]:
         say(f"note: no value was found in {listed(empty)}")
     return model
 

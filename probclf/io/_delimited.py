@@ -115,10 +115,10 @@ class Delimited:
     def _check_line_breaks(self, cells: list[str], places: list[int], tall: Any) -> None:
         """Refuse a row of several lines that could as well be a row on each line."""
         for i in np.flatnonzero(tall).tolist():
-            lines = "\t".join(self._row(cells, i)).split("\n")
+            lines = [*filter(None, "\t".join(self._row(cells, i)).split("\n"))]
             if len(lines) > 1 and all(
                 line.count("\t") == self._width - 1 and not line.startswith("\t")
-                for line in filter(None, lines)
+                for line in lines
             ):
                 raise self._log.error(
                     f"a quote mark joins {len(lines)} lines that each look like a row: pass"

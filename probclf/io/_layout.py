@@ -6,6 +6,7 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 from probclf._kernels.delimited import split_rows
+from probclf._types import Indices
 from probclf.io._names import key, looks_numeric
 
 ONE_COLUMN = "\n"
@@ -70,13 +71,14 @@ def _try(
     if header is not False:
         start, n_known = _named_header(rows, known, delimiter == ONE_COLUMN)
         if not n_known:
-            start = next((i for i, r in enumerate(rows) if not _is_title(r, width)), 0)
+            start = _below_titles(rows, lines, width)
         is_header = bool(header or n_known) or _is_header(rows[start], rows[start + 1 :])
         # Above a table with no header, only a lone cell can be told from a broken row.
         if not (is_header or all(_is_lone(row, rows) for row in rows[:start])):
             start, is_header = 0, _is_header(rows[0], rows[1:])
     regularity = count / len(rows) if width > 1 else 0
-    is_guess = header is None and not n_known
+    has_sentence = any(len(cell.split(maxsplit=3)) > 3 for cell in rows[start])
+    is_guess = header is None and n_known <= has_sentence
     return Layout(
         delimiter, int(lines[start]), rows[start], is_header, is_guess, n_known, regularity
     )
@@ -92,16 +94,29 @@ def _named_header(
             len(cell) < 200 and key(cell) in known and not _recurs(row, j, rows)
             for j, cell in enumerate(row)
         )
-        # One such word may be data or a title, unless the table widens at its row.
-        widens = all(_n_filled(above) < _n_filled(row) for above in rows[:i])
-        is_sure = count > 1 or is_one_column or (widens and not _is_one_cell(row))
-        if count > best[1] and is_sure:
+        if count > best[1] and (count > 1 or is_one_column or _stands_out(i, rows)):
             best = i, count
     return best
 
 
+def _stands_out(i: int, rows: list[Row]) -> bool:
+    """Tell a header with one known name from a title, or from data that has that word."""
+    widens = all(_n_filled(above) < _n_filled(rows[i]) for above in rows[:i])
+    return not _is_one_cell(rows[i]) and (widens or _is_header(rows[i], rows[i + 1 :]))
+
+
 def _is_one_cell(row: Row) -> bool:
     return not any(map(str.strip, row[1:]))
+
+
+def _below_titles(rows: list[Row], lines: Indices, width: int) -> int:
+    """Return the row at which a table with no known name starts."""
+    for i in range(1, min(len(rows) - 1, 5)):
+        height = 1 + "".join(rows[i - 1]).count("\n")
+        is_set_off = lines[i] > lines[i - 1] + height and lines[i + 1] == lines[i] + 1
+        if is_set_off and len(rows[i]) >= width > 1 and _is_header(rows[i], rows[i + 1 :]):
+            return i
+    return next((i for i, row in enumerate(rows) if not _is_title(row, width)), 0)
 
 
 def _is_lone(row: Row, rows: list[Row]) -> bool:
@@ -123,17 +138,23 @@ def _is_header(row: Row, below: list[Row]) -> bool:
         return True
     n_names = n_values = 0
     for j, cell in enumerate(row):
-        column = [other[j] for other in below[:50] if j < len(other)]
+        column = [other[j] for other in below[:200] if j < len(other)]
         if looks_numeric(cell) or (cell.strip() and _recurs(row, j, below)):
             n_values += 1
-        elif cell.strip() and 2 * sum(map(looks_numeric, column)) > len(column):
+        elif cell.strip() and _has_no_new_words(column):
             n_names += 1
-    if n_names or n_values:
+    if n_values or (n_names and max(map(len, row)) <= 100):
         return n_names >= n_values
-    longest = 4 if len(row) > 1 else 1
     return all(
-        len(cell) <= 40 and len(cell.split()) <= longest and not cell.endswith((".", "!"))
-        for cell in row
+        len(cell.encode()) <= 30 and len(cell.split()) <= min(len(row), 2) for cell in row
+    )
+
+
+def _has_no_new_words(column: list[str]) -> bool:
+    """Tell whether a column is of numbers, or of a few values that keep coming back."""
+    n_once = list(Counter(column).values()).count(1)
+    return 2 * sum(map(looks_numeric, column)) > len(column) or 30 * (n_once + 1) < len(
+        column
     )
 
 

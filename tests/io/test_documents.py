@@ -73,6 +73,8 @@ SAVED = {
     "other names": (as_csv(header=("Category", "Message")), ""),
     "unknown names": (as_csv(header=("a", "b")), "text from 'b'\n.*labels from 'a'"),
     "title, unknown names": ("Mail\n" + as_csv(header=("a", "b")), "starts at line 2"),
+    "title as wide": ("Mail,May\n" + as_csv(header=("a", "text")), "starts at line 2"),
+    "title set off": ("Mail,May\n\n" + as_csv(header="ab"), "starts at line 3"),
     "no header": (BODY, "found no header"),
     "title, no header": (f"Mail\n{BODY}", "starts at line 2"),
     "text first": (as_csv([row[::-1] for row in ROWS], None), "text from 'column 1'"),
