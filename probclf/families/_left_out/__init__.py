@@ -5,7 +5,7 @@ write it over a `Remainder`: it is the family's own formula, with the counts tha
 """
 
 from probclf._statistics.left_out import LeftOut
-from probclf.families._left_out import (
+from probclf.families._left_out import (  # noqa: F401
     bernoulli,
     complement,
     events,
