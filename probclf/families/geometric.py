@@ -7,13 +7,15 @@ from typing import Any
 import numpy as np
 import scipy.sparse
 
+from probclf._scorers import Scorer
 from probclf._scorers.limit import Log, order_of_zero
 from probclf._scorers.linear import LinearScorer
-from probclf._scorers.weights import Unseen, Weights, weights_from
+from probclf._scorers.weights import Weights, require_dense
 from probclf._statistics.counts import Counts
 from probclf._statistics.table import Table
 from probclf._types import Floats
 from probclf.families._counts import CountFamily
+from probclf.families._dirichlet import draw_log_gamma, log_rising, require_proper
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,10 +52,29 @@ class Geometric(CountFamily):
             alpha = self._alpha_of(j)
             return function(count + alpha, table.class_count[c] + alpha)
 
-        if np.ptp(self.alpha):  # an unseen pair's value then mixes its class and feature
-            return weights_from(table, formula, None)
-        unseen = formula(np.zeros(table.n_classes), slice(None), 0)
-        return weights_from(table, formula, Unseen(unseen))
+        return self._by_class(table, formula)
+
+    def log_marginal_likelihood(self, statistics: Counts) -> float:
+        """Return the log probability of the rows seen, under a Beta(alpha, alpha) prior."""
+        require_proper(self.alpha)
+        table = statistics.table
+        # Every feature stops n times. Those that a class has seen also go on.
+        alpha, times = np.unique(np.full(table.n_features, self.alpha), return_counts=True)
+        n = table.class_count[:, None]
+        stops = (log_rising(alpha, n) - log_rising(2 * alpha, n)) @ times
+        alpha, n = self._alpha_of(table.columns), table.class_count[table.class_of_pairs()]
+        more = log_rising(alpha, table.values) - log_rising(2 * alpha + n, table.values)
+        return float(stops.sum() + more.sum())
+
+    def draw(self, statistics: Counts, rng: np.random.RandomState) -> Scorer:
+        """Return the scorer of probabilities drawn from their Beta posteriors."""
+        require_proper(self.alpha)
+        table = statistics.table
+        require_dense(table, copies=6)
+        more = table.toarray() + self.alpha
+        stop = np.broadcast_to(table.class_count[:, None] + self.alpha, more.shape)
+        odds = draw_log_gamma(more, rng) - draw_log_gamma(stop, rng)
+        return LinearScorer(-np.logaddexp(0, -odds), at_zero=-np.logaddexp(0, odds))
 
     def describe(self, statistics: Counts, j: int) -> dict[Any, Floats]:
         """Return p of feature j in each class."""

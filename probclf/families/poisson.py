@@ -7,13 +7,15 @@ import numpy as np
 import scipy.sparse
 
 from probclf._kernels.rows import Rows
+from probclf._scorers import Scorer
 from probclf._scorers.limit import Log, order_of_zero
 from probclf._scorers.linear import LinearScorer
-from probclf._scorers.weights import Unseen, Weights, weights_from
+from probclf._scorers.weights import Unseen, Weights, require_dense, weights_from
 from probclf._statistics.counts import Counts
 from probclf._statistics.table import Table
 from probclf._types import Floats
 from probclf.families._counts import CountFamily
+from probclf.families._dirichlet import draw_log_gamma, require_proper
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,6 +68,22 @@ class Poisson(CountFamily):
         X = rows.tocsr()
         X.data = gammaln(X.data + 1)
         return -np.asarray(X.sum(axis=1))
+
+    def log_marginal_likelihood(self, statistics: Counts) -> float:
+        """Raise NotImplementedError: the prior has no finite mass."""
+        raise NotImplementedError(
+            "the prior of a Poisson rate, Gamma(alpha, 0), is improper and gives no"
+            " marginal likelihood: compare models by leave_one_out"
+        )
+
+    def draw(self, statistics: Counts, rng: np.random.RandomState) -> Scorer:
+        """Return the scorer of rates drawn from their Gamma(N + alpha, n) posteriors."""
+        require_proper(self.alpha)
+        table = statistics.table
+        require_dense(table, copies=5)
+        log_rate = draw_log_gamma(table.toarray() + self.alpha, rng)
+        log_rate -= np.log(exposure(table.class_count))[:, None]
+        return LinearScorer(log_rate, at_zero=-np.exp(log_rate))
 
     def describe(self, statistics: Counts, j: int) -> dict[Any, Floats]:
         """Return the rate of feature j in each class."""

@@ -110,6 +110,8 @@ class GeometricNB(_EventNB):
         The log probability that a count which has reached its shift goes up once more.
     coef_, intercept_ : ndarray
         Only if not `shifted`.
+    log_marginal_likelihood_ : float
+        Only if not `shifted`.
     n_features_in_ : int
     feature_names_in_ : ndarray of shape (n_features,)
 

@@ -8,10 +8,11 @@ import scipy.sparse
 import scipy.stats
 from models.events import density, mass, routines
 from numpy.testing import assert_allclose, assert_array_equal
-from scipy.special import softmax
+from scipy.special import betaln, softmax
 
 from probclf import BernoulliNB, GeometricNB, MultinomialNB, PoissonNB
 from probclf._statistics import minima
+from probclf._validation.matrix import as_rows
 
 KINDS = {
     "poisson": PoissonNB,
@@ -161,6 +162,36 @@ def test_a_stream_cannot_change_between_plain_and_shifted(shifted):
     with pytest.raises(ValueError, match="counts"):
         model.set_params(shifted=not shifted).partial_fit([[1]], [0])
     assert_array_equal(model.class_count_, [1, 1])
+
+
+@pytest.mark.parametrize("alpha", [0.4, np.array([0.3, 2, 2, 1, 5])], ids=["one", "each"])
+def test_the_geometric_marginal_likelihood_is_a_ratio_of_beta_functions(alpha):
+    X, y = data()
+    X[y == 0, 1] = 0
+    sums, n = np.eye(3)[y].T @ X, np.bincount(y)[:, None]
+    expected = (betaln(sums + alpha, n + alpha) - betaln(alpha, alpha)).sum()
+    model = GeometricNB(alpha).fit(X, y)._fitted
+    assert model.family.log_marginal_likelihood(model.statistics) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize(
+    ("kind", "predictive"),
+    [
+        (PoissonNB, scipy.stats.nbinom(4.5, 3 / 4)),
+        (GeometricNB, scipy.stats.betanbinom(1, 3.5, 4.5)),
+    ],
+)
+def test_draws_average_to_the_posterior_predictive(kind, predictive):
+    model, x = kind(0.5).fit([[1], [0], [3]], [0, 0, 0])._fitted, np.arange(4)[:, None]
+    rows, rng, scores = (
+        as_rows(x, "counts"),
+        np.random.RandomState(0),
+        np.empty((2000, 4, 1)),
+    )
+    for out in scores:
+        model.family.draw(model.statistics, rng).score(rows, out)
+    mean = np.exp(scores[..., 0] + model.family.log_constant(rows)).mean(axis=0)
+    assert_allclose(mean, predictive.pmf(x[:, 0]), rtol=0.04)
 
 
 def test_the_poisson_rate():

@@ -149,6 +149,7 @@ def test_bad_runs_are_refused_and_change_nothing(runs, error, message, recognize
         ({"estimator": sklearn.naive_bayes.MultinomialNB()}, TypeError, "probclf's"),
         ({"estimator": BernoulliNB(binarize=2)}, ValueError, "binarize"),
         ({"estimator": GeometricNB(-1)}, ValueError, "alpha"),
+        ({"estimator": probclf.MultinomialNB(estimate="predictive")}, ValueError, "map"),
         ({"max_length": 0}, ValueError, "max_length"),
         ({"symbols": "abc"}, ValueError, r"hold \['d'\]"),
     ],
