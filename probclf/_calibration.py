@@ -25,6 +25,7 @@ _BLOCK = 1 << 17  # scores
 _MOST_COUPLED = 400  # classes: with more, Newton's matrix is diagonal in their biases
 _RULED_OUT = -1e100  # stands for -inf, so that probability 0 times a score is 0
 _LONGEST = 1e100
+_HEAVIEST = 1e6  # a weight at which the penalty is already nothing
 
 
 @dataclass(frozen=True, eq=False)
@@ -153,6 +154,7 @@ class _Problem:
         self.mask = np.where(class_count > 0, 0, -np.inf)
         self.n_models, self.labels = m, labels.astype(np.int32)
         self.weights = np.ones(n) if weights is None else weights.astype(np.float64)
+        self.weights /= max(self.weights.max(initial=0) / _HEAVIEST, 1)
 
         self.scores, gaps = np.empty((m, n, k)), np.empty((m, n))
         for given, own, gap in zip(scores, self.scores, gaps, strict=True):

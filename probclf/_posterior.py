@@ -130,7 +130,7 @@ class Posterior:
         """Call reduce(scores, log prior, *outputs) on each block."""
 
         def task(block: Rows, *outputs: NDArray[Any]) -> int:
-            start, n = block.first_row, block.n_rows
+            start, n = block.first_row - rows.first_row, block.n_rows
             out = (
                 np.empty((n, self._n_classes))
                 if scores is None
@@ -138,7 +138,7 @@ class Posterior:
             )
             self._score(block, out)
             impossible = reduce(out, self._log_prior, *outputs)
-            return start + impossible if impossible >= 0 else -1
+            return block.first_row + impossible if impossible >= 0 else -1
 
         for impossible in map_blocks(task, rows, self._n_classes, *outputs):
             if impossible >= 0:

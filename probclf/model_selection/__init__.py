@@ -1,7 +1,14 @@
-"""Judging a model on its own training rows, calibrating it, and acting on it."""
+"""Judging models, calibrating them, and acting on them."""
 
 from probclf.model_selection._calibrated import Calibrated
+from probclf.model_selection._learning_curves import LearningCurves, learning_curves
 from probclf.model_selection._leave_out import leave_one_out
 from probclf.model_selection._minimum_risk import MinimumRiskClassifier
 
-__all__ = ["Calibrated", "MinimumRiskClassifier", "leave_one_out"]
+__all__ = [
+    "Calibrated",
+    "LearningCurves",
+    "MinimumRiskClassifier",
+    "learning_curves",
+    "leave_one_out",
+]

@@ -13,7 +13,7 @@ from probclf._posterior import Posterior
 from probclf._statistics.counts import Counts
 from probclf._types import Codes, Domain, Floats, Indices, MatrixLike
 from probclf.families._left_out import LeftOut, left_out_lengths, left_out_scores
-from probclf.model_selection._refits import refits, take_rows
+from probclf.model_selection._refits import leaving_out, refits, take_rows
 
 _FOLDS = 5
 _LEAST_GROUPS = 20  # in a sample of whole groups
@@ -57,6 +57,8 @@ class HeldOut:
         index = self._index
         self.labels = labels[index]
         model, rows = whole._read(X if len(index) == len(labels) else take_rows(X, index))
+        if not isinstance(rows, Rows):
+            raise TypeError(f"{whole!r} calibrates itself: use it as it is")
         self.lengths = lengths_of(rows, model.domain)
 
         self._left = None
@@ -71,6 +73,7 @@ class HeldOut:
             # A new document is only as long as its words that the model knows.
             self.lengths = left_out_lengths(counts, self._left)
 
+    @leaving_out()
     def scores(self, whole: Any) -> Floats:
         """Return log p(row, class) under the frequencies: by formula, or else by folds."""
         model = whole._fitted

@@ -12,7 +12,13 @@ from probclf._types import Floats, MatrixLike
 from probclf._validation.arguments import check_flag
 from probclf._validation.labels import encode_labels
 from probclf.families._left_out import LeftOut, left_out_scores
-from probclf.model_selection._refits import check_groups, refits, take_rows, unfitted
+from probclf.model_selection._refits import (
+    check_groups,
+    leaving_out,
+    refits,
+    take_rows,
+    unfitted,
+)
 
 
 def leave_one_out(
@@ -25,9 +31,8 @@ def leave_one_out(
 ) -> Floats:
     """Return each row's log posterior under the model fitted on all the other rows.
 
-    It is exact, and for the models of counts and the Gaussian ones needs no refits.
-    Related rows, such as the posts of one thread, vouch for each other and make the result
-    too hopeful: pass them as `groups`.
+    It is exact, and for most models needs no refits. Related rows, such as the posts of one
+    thread, vouch for each other and make the result too hopeful: pass them as `groups`.
 
     Parameters
     ----------
@@ -38,8 +43,8 @@ def leave_one_out(
     groups : array-like of shape (n_rows,), optional
         A label for each row. Rows with the same one are left out together.
     keep_columns : bool, default=False
-        The multinomial, complement and Bernoulli models drop the columns that only the
-        rows left out use, as a vectorizer fitted without them would. True keeps those.
+        The models of counts and of presence drop the columns that only the rows left out
+        use, as a vectorizer fitted without them would. True keeps those.
 
     Returns
     -------
@@ -69,9 +74,8 @@ def leave_one_out(
             learned = model._fitted
         possible = None if isinstance(learned.prior, str) else learned.prior > 0
         left = LeftOut(rows, labels, None, codes, keep_columns, possible)
-        scores = left_out_scores(learned.family, learned.statistics, learned.scorer, left)
-        if scores is not None:
-            return _with_prior_left(scores, learned, left)
+        if (log_posteriors := _by_formula(learned, left)) is not None:
+            return log_posteriors
 
     if codes is None and not hasattr(whole, "partial_fit"):
         raise ValueError(
@@ -80,12 +84,17 @@ def leave_one_out(
         )
     units = np.arange(len(labels), dtype=np.int32) if codes is None else codes
     out = np.empty((len(labels), len(classes)))
-    for refit, index in refits(whole, X, classes[labels], None, units):
-        out[index] = refit.predict_log_proba(take_rows(X, index))
+    with leaving_out():
+        for refit, index in refits(whole, X, classes[labels], None, units):
+            out[index] = refit.predict_log_proba(take_rows(X, index))
     return out
 
 
-def _with_prior_left(scores: Floats, model: Summary, left: LeftOut) -> Floats:
+@leaving_out()
+def _by_formula(model: Summary, left: LeftOut) -> Floats | None:
+    scores = left_out_scores(model.family, model.statistics, model.scorer, left)
+    if scores is None:
+        return None
     counted = isinstance(model.prior, str) and model.prior == "frequencies"
     if counted and model.family.generative() is model.family:
         left.add_log_prior(scores, model.statistics.class_count)

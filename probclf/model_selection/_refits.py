@@ -1,5 +1,6 @@
 """Fitting a model again without each group of rows, where no formula spares that."""
 
+import contextlib
 import copy
 from collections.abc import Iterator
 from typing import Any
@@ -12,6 +13,17 @@ from probclf._types import Codes, Floats, Indices, Labels, MatrixLike
 from probclf._validation.labels import encode_labels
 
 Refit = tuple[Classifier[Any], Indices]
+
+_FEW_GROUPS = 10  # plain fits serve these, also where a model's stream is not exact
+
+
+@contextlib.contextmanager
+def leaving_out() -> Iterator[None]:
+    """Say of a singular covariance that it is not that of all the rows."""
+    try:
+        yield
+    except np.linalg.LinAlgError as error:
+        raise np.linalg.LinAlgError(f"Once some rows are left out: {error}") from None
 
 
 def unfitted(model: Any, name: str) -> Any:
@@ -75,7 +87,7 @@ def refits(
     order = np.flatnonzero(weights)
     order = order[np.argsort(groups[order], kind="stable")]
     members = np.split(order, np.flatnonzero(np.diff(groups[order])) + 1)
-    if not hasattr(model, "partial_fit"):
+    if len(members) <= _FEW_GROUPS or not hasattr(model, "partial_fit"):
         for rows in members:
             others = np.where(groups == groups[rows[0]], 0, weights)
             yield unfitted(model, "model").fit(X, y, sample_weight=others), rows

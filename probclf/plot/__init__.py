@@ -4,6 +4,7 @@ Each takes the `ax` to draw on, or makes a figure, and returns the axes.
 """
 
 from probclf.plot._explanation import explanation
+from probclf.plot._learning_curves import learning_curves
 from probclf.plot._models import decision_regions, densities, mean_posterior
 from probclf.plot._quality import confusion, reject_curve, reliability, roc
 
@@ -12,6 +13,7 @@ __all__ = [
     "decision_regions",
     "densities",
     "explanation",
+    "learning_curves",
     "mean_posterior",
     "reject_curve",
     "reliability",

@@ -152,6 +152,26 @@ def test_a_few_rows_neither_heat_the_scores_nor_turn_them_round(inner, X, y):
     assert raw < 2 or model.predict(query) == model.estimator_.predict(query)
 
 
+def test_a_class_of_one_row_is_not_punished_for_having_no_other():
+    X, y = repetitive(200)
+    y[0] = 3
+    assert Calibrated(MultinomialNB()).fit(X, y).bias_[3] == pytest.approx(0, abs=1e-6)
+
+
+@pytest.mark.parametrize("weight", [1e-300, 1e300])
+def test_extreme_weights(weight):
+    X, y = repetitive(20)
+    assert np.isfinite(Calibrated(MultinomialNB()).fit(X, y, weight).bias_).all()
+
+
+def test_errors_that_only_some_estimators_meet():
+    X, y = np.random.default_rng(0).normal(size=(9, 2)), [0] * 3 + [1] * 6
+    with pytest.raises(np.linalg.LinAlgError, match="Once some rows are left out"):
+        Calibrated(probclf.QuadraticDiscriminantAnalysis()).fit(X, y)
+    with pytest.raises(TypeError, match="calibrates itself"):
+        Calibrated(probclf.TextClassifier(method="counts")).fit(["a", "b"], [0, 1])
+
+
 def test_results_do_not_depend_on_threads(threads):
     *rows, _ = overheated(9000, 20, 2)
     threads(1)

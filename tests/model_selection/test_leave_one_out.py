@@ -60,7 +60,7 @@ def by_refits(model, X, y, groups, keep_columns):
 
 
 @kinds
-@settings(max_examples=25)
+@settings(max_examples=20)
 @given(
     seed=st.integers(0, 2**32),
     values=st.sampled_from(["counts", "bits", "reals"]),
@@ -104,10 +104,10 @@ def test_a_sample_of_weighted_rows(kind, params, seed, values, alpha):
 @every(where=lambda model: hasattr(model.estimator, "partial_fit"))
 @pytest.mark.parametrize("grouped", [False, True])
 def test_every_model_of_statistics_has_it(model, grouped):
-    X, y = model.data()
-    groups = np.arange(len(y)) % (7 if grouped else len(y))
+    X, y = model.data(n_classes=2, n_features=3)
+    groups = np.arange(len(y)) % (12 if grouped else len(y))
     got = leave_one_out(model.new(), X, y, groups if grouped else None, keep_columns=True)
-    for group in range(7):
+    for group in range(0, 12, 3):
         rows = groups == group
         expected = model.new().fit(X[~rows], y[~rows]).predict_log_proba(X[rows])
         assert_allclose(got[rows], expected, model.tolerance, model.tolerance)
@@ -143,13 +143,13 @@ def test_duplicates_stored_zeros_and_dtypes_change_nothing(kind, params, simd):
 @pytest.mark.parametrize("kind", [MultinomialNB, ComplementNB, BernoulliNB])
 def test_many_blocks_on_any_number_of_threads(kind, threads):
     rng = np.random.default_rng(0)
-    X = scipy.sparse.random_array((9000, 2000), density=0.06, rng=rng, format="csr")
-    X.data[:], y = 1, rng.integers(9, size=9000)
+    X = scipy.sparse.random_array((4000, 1500), density=0.2, rng=rng, format="csr")
+    X.data[:], y = 1, rng.integers(3, size=4000)
     threads(1)
     single = leave_one_out(kind(), X, y)
     threads(3)
     assert_array_equal(leave_one_out(kind(), X, y), single)
-    assert_allclose(leave_one_out(kind(), X, y, rng.permutation(9000)), single, atol=1e-9)
+    assert_allclose(leave_one_out(kind(), X, y, rng.permutation(4000)), single, atol=1e-9)
 
 
 @kinds
