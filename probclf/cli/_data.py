@@ -125,7 +125,7 @@ class Data:
             if path:
                 raise ValueError("give DATA or --string, not both")
             return contextlib.nullcontext(_from_strings(options.string))
-        if path is None and sys.stdin.isatty():
+        if path is None and sys.stdin and sys.stdin.isatty():
             say("Type a document on each line, and Ctrl-D to end.")
         if not self.labelled and path and " " in path and not os.path.lexists(path):
             raise OSError(errno.ENOENT, "no such file: for a document, use --string", path)

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import probclf
+from probclf.cli._cluster import fit_on_cluster
 from probclf.cli._data import Data, add_data_options, given, primed, refuse
 from probclf.cli._models import check_output, describe
 from probclf.cli._output import add_format_option, writing
@@ -28,6 +29,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("-o", "--output", metavar="MODEL", required=True, help="the file to write")
     add("--alpha", type=_alpha, help="the smoothing; for text, 'loo' chooses it")
+    add(
+        "--scheduler",
+        metavar="ADDRESS",
+        help="count on the Dask cluster there; for text, by --method counts",
+    )
     add_format_option(parser)
 
     add = parser.add_argument_group("for documents").add_argument
@@ -79,31 +85,47 @@ def run(options: argparse.Namespace) -> None:
     batches = primed(
         batch for _, batch in data.batches(if_table=None if is_known else table)
     )
-    model = _fit_table(batches, options) if data.table else _fit_text(batches, options)
-    if len(model.classes_) == 1:
-        say(f"note: every row has the label {quoted(str(model.classes_[0]))}")
-    elif len(model.classes_) == model.class_count_.sum() > 20:
-        say("note: no label comes twice: is that the right column?")
+    model = _table_model(options) if data.table else _text_model(options)
+    if options.scheduler:
+        fit_on_cluster(model, batches, options.scheduler)
+    elif data.table:
+        for batch in batches:
+            model.partial_fit(batch.X, batch.labels)
+    else:
+        _fit_text(model, batches)
+    _review(model)
     with progress("saving", bar_format="{desc}..."):
-        (model := model.without_sample() if options.no_sample else model).save(
-            options.output
-        )
+        model = model.without_sample() if options.no_sample else model
+        model.save(options.output)
     with writing(None, options.format) as out:
         out.report(describe(model, options.output))
 
 
-def _fit_text(batches: Iterator[Batch], options: argparse.Namespace) -> Any:
+def _text_model(options: argparse.Namespace) -> Any:
     settings = given(options, "method", "alpha", "max_features")
     if options.view:
         settings["views"] = tuple(options.view)
+    if options.scheduler:
+        if options.method == "blend":
+            raise ValueError("--method blend cannot train on a cluster: use counts")
+        settings["method"] = "counts"
+    return probclf.TextClassifier(**settings)
+
+
+def _table_model(options: argparse.Namespace) -> Any:
+    if options.alpha == "loo":
+        raise ValueError("--alpha loo does not apply to a table")
+    return probclf.MixedNB(**given(options, "numeric", "alpha"))
+
+
+def _fit_text(model: Any, batches: Iterator[Batch]) -> None:
     with contextlib.ExitStack() as stack:
 
         def announced() -> Iterator[Batch]:
             yield from batches
             stack.enter_context(progress("fitting", bar_format="{desc}..."))
 
-        first, second = _in_step(announced())
-        return probclf.TextClassifier(**settings).fit(first, second)
+        model.fit(*_in_step(announced()))
 
 
 def _in_step(batches: Iterator[Batch]) -> tuple[Iterator[str], Iterator[str]]:
@@ -122,15 +144,15 @@ def _in_step(batches: Iterator[Batch]) -> tuple[Iterator[str], Iterator[str]]:
     return itertools.chain.from_iterable(texts()), labels()
 
 
-def _fit_table(batches: Iterator[Batch], options: argparse.Namespace) -> Any:
-    if options.alpha == "loo":
-        raise ValueError("--alpha loo does not apply to a table")
-    model = probclf.MixedNB(**given(options, "numeric", "alpha"))
-    for batch in batches:
-        model.partial_fit(batch.X, batch.labels)
-    if empty := [str(name) for name, family in model.families_.items() if not family]:
+def _review(model: Any) -> None:
+    """Point out what suggests that the data was not as the user thinks."""
+    if len(model.classes_) == 1:
+        say(f"note: every row has the label {quoted(str(model.classes_[0]))}")
+    elif len(model.classes_) == model.class_count_.sum() > 20:
+        say("note: no label comes twice: is that the right column?")
+    families = getattr(model, "families_", {})
+    if empty := [name for name, family in families.items() if not family]:
         say(f"note: no value was found in {listed(empty)}")
-    return model
 
 
 def _alpha(typed: str) -> float | str:

@@ -67,6 +67,8 @@ def open_records(
     a pipe's lines are passed on as they come; then, if `bare`, they need be no table.
     """
     log = Log("standard input" if path == "-" else os.fspath(path))
+    if path == "-" and sys.stdin is None:
+        raise log.error("it is closed")
     with contextlib.ExitStack() as stack:
         if path != "-" and Path(path).is_dir():
             yield read_folder(Path(path), log, dialect.encoding, labelled)
