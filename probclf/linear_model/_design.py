@@ -29,8 +29,6 @@ class Design:
     """The columns of X that have weights of their own, and the rare ones."""
 
     rows: Rows
-    mean: Floats
-    """Of every column of X, or zeros if there is no intercept."""
     centre: Floats
     """What is taken off every column of X. Sparse `rows` have already lost it."""
     columns: Indices
@@ -58,9 +56,8 @@ def arrange(
     if centre.any():
         # A constant column must become exactly 0, which its rounded mean may not achieve.
         typical = Piece(rows).take(np.array([weights.argmax()]))[0, :-1]
-        mean = np.where(abs(typical - centre) < 1e-9 * abs(centre), typical, mean)
-        centre = np.where(centre, mean, 0)
-    whole = Design(rows, mean, centre, np.arange(rows.n_features))
+        centre = np.where(abs(typical - centre) < 1e-9 * abs(centre), typical, centre)
+    whole = Design(rows, centre, np.arange(rows.n_features))
     if not rows.is_sparse:
         return whole
 
@@ -82,9 +79,9 @@ def arrange(
     if centre.any():
         kept = as_rows(subtract_row(kept.tocsr(), centre[columns]), "reals")
     if not rare.any():
-        return Design(kept, mean, centre, columns)
+        return Design(kept, centre, columns)
     typical_square = np.average(squares[rare], weights=squares[rare])
-    return Design(kept, mean, centre, columns, transposed, others, float(typical_square))
+    return Design(kept, centre, columns, transposed, others, float(typical_square))
 
 
 def _split(passes: Passes, rows: Rows, own: Mask) -> tuple[Rows, Indices, Rows]:

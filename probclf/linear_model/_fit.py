@@ -100,7 +100,7 @@ def fit(
         return p[:, seen].min(axis=1, keepdims=True) if n_classes == 2 else p[:, seen]
 
     laplace = Laplace.at_mode(
-        rows, design, weights, probabilities, settings.penalty, settings.fit_intercept
+        rows, mode.centre, weights, probabilities, settings.penalty, settings.fit_intercept
     )
     return replace(mode, laplace=laplace)
 

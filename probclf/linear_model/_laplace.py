@@ -16,7 +16,7 @@ from probclf._kernels.rows import Rows
 from probclf._scorers import AdditiveScorer
 from probclf._state import Storable
 from probclf._types import Floats
-from probclf.linear_model._design import Design, subtract_row
+from probclf.linear_model._design import subtract_row
 from probclf.linear_model._integrals import log_mean_sigmoid, log_mean_softmax
 from probclf.linear_model._preconditioner import gram, reciprocal, standardise
 
@@ -37,7 +37,7 @@ class Laplace(Storable):
     def at_mode(
         cls,
         rows: Rows,
-        design: Design,
+        centre: Floats,
         weights: Floats,
         probabilities: Callable[[Rows], Floats],
         penalty: float,
@@ -47,21 +47,22 @@ class Laplace(Storable):
         k, size = probabilities(rows.block(0, 1)).shape[1], rows.n_features + 1
         prior = np.append(np.full(size - 1, penalty), 0)
         free = np.append(np.ones(size - 1), fit_intercept)
+        mean = _mean(rows, weights, centre) if fit_intercept else centre
         if k * size > MOST_CORRELATED:
             precision = np.zeros((k, size))
             for block, span in _blocks(rows, k if rows.is_sparse else k + size):
                 p = probabilities(block)
-                X, mean = _deviations(block, design.mean, design.centre)
+                X, rest = _deviations(block, mean, centre)
                 curvature = (weights[span, None] * p * (1 - p)).T
                 mass = curvature.sum(axis=1, keepdims=True)
-                squares = curvature @ (X * X) - mean * (2 * (curvature @ X) - mass * mean)
+                squares = curvature @ (X * X) - rest * (2 * (curvature @ X) - mass * rest)
                 precision += np.hstack([np.maximum(squares, 0), mass])
-            return cls(design.mean, np.sqrt(reciprocal(precision * free + prior)))
+            return cls(mean, np.sqrt(reciprocal(precision * free + prior)))
 
         hessian = np.zeros((k, size, k, size))
         own = np.zeros((k, size, size)) + np.diag(prior)
         for block, span in _blocks(rows, k * size):
-            p, X = probabilities(block), _with_ones(block, design.mean) * free
+            p, X = probabilities(block), _with_ones(block, mean) * free
             own += [gram(X, weights[span] * q * (1 - q)) for q in p.T]
             if k > 1:
                 spread = (p[:, :, None] * X[:, None]).reshape(len(X), -1)
@@ -72,7 +73,7 @@ class Laplace(Storable):
         correlation, scale = standardise(hessian.reshape(k * size, -1))
         values, vectors = np.linalg.eigh(correlation)
         root = scale[:, None] * vectors / np.sqrt(np.maximum(values, 1e-12))
-        return cls(design.mean, root.reshape(k, size, -1))
+        return cls(mean, root.reshape(k, size, -1))
 
     def covariance(self, rows: Rows) -> Floats:
         """Return that of each row's scores: its diagonal alone, if they are independent."""
@@ -166,6 +167,14 @@ def _blocks(rows: Rows, width: int) -> Iterator[tuple[Rows, slice]]:
     step = (1 << 19) // width + 1
     for start in range(0, rows.n_rows, step):
         yield rows.block(start, start + step), slice(start, start + step)
+
+
+def _mean(rows: Rows, weights: Floats, centre: Floats) -> Floats:
+    """Return the mean row. Summing from the centre keeps a constant column exact."""
+    shares, offset = weights / weights.sum(), np.zeros_like(centre)
+    for block, span in _blocks(rows, rows.size // rows.n_rows + 1):
+        offset += shares[span] @ _deviations(block, centre, centre)[0]
+    return centre + offset
 
 
 def _with_ones(rows: Rows, mean: Floats) -> Floats:

@@ -42,8 +42,9 @@ class LogisticRegression(Linear[LogisticModel]):
     dual : bool, default=False
         For ``solver="liblinear"``. The answer does not depend on it.
     tol : float, default=1e-4
-        Stop after a step that gains less than this share of the objective. Below the
-        default the share is ``(100 * tol) ** 2``, so the weights' error goes as `tol`.
+        Stop after a step that gains less than this share of the objective, or once all
+        further steps cannot gain ten times that. Below the default the share is
+        ``(100 * tol) ** 2``, so that the error in the weights goes as `tol`.
     fit_intercept : bool, default=True
     intercept_scaling : float, default=1
         For ``solver="liblinear"``: the value of the constant feature.
