@@ -136,6 +136,9 @@ def _from_numpy(array: NDArray[Any]) -> Column:
     array = _numbers(array)
     if kind == "f":
         _refuse_infinity(array)
+    # Floats are what any column turns into when all its cells are missing.
+    if np.isnan(array[:1]).all() and np.isnan(array).all():
+        return _blank(len(array))
     return Column("flags" if kind == "b" else "numbers", array)
 
 
@@ -211,12 +214,16 @@ def _from_factors(values: list[Any], codes: NDArray[Any], declared: bool = False
             )
         values = [x if x is None else str(x) for x in values]
     if not types or codes.max(initial=-1) < 0:
-        return Column("blank", [None], np.zeros(len(codes), np.int8))
+        return _blank(len(codes))
     if str in types:
         return Column("text", values, codes)
     if declared:
         return Column("categories", values, codes)
     return Column("flags" if types == {bool} else "numbers", values, codes)
+
+
+def _blank(n_rows: int) -> Column:
+    return Column("blank", [None], np.zeros(n_rows, np.int8))
 
 
 def _plain(value: Any, declared: bool) -> str | float | None:

@@ -61,6 +61,14 @@ def test_single_rows_need_no_refits(model, monkeypatch):
     assert not np.isnan(leave_one_out(model, X, y)).any()
 
 
+def test_gaussian_columns_with_gaps_need_no_refits(monkeypatch):
+    table = X[["word", "real"]].fillna({"real": 8})
+    table.loc[0, "real"] = np.nan
+    expected = refitted(MixedNB(), table, np.arange(len(y)))
+    monkeypatch.setattr(MixedNB, "partial_fit", None)
+    assert_allclose(leave_one_out(MixedNB(), table, y), expected, atol=1e-9)
+
+
 @pytest.mark.parametrize(
     "model", [CategoricalNB(), MixedNB(), MixedNB(numeric="mdl")], ids=repr
 )

@@ -207,6 +207,24 @@ def test_a_column_that_is_always_missing_is_named_and_ignored(kind, nothing):
     assert model.sample(3, random_state=0)[0].shape == (3, 5)
 
 
+@pytest.mark.parametrize("model", [CategoricalNB(), MixedNB(), MixedNB(numeric="mdl")])
+@pytest.mark.parametrize(
+    "nothing",
+    [
+        np.full(2, np.nan),
+        [None, pd.NA],
+        pd.array([None] * 2, "str"),
+        pd.array([None] * 2, "Int64"),
+        pl.Series([None] * 2, dtype=pl.Float32),
+        pa.array([None] * 2, pa.string()),
+    ],
+)
+def test_missing_cells_of_any_type_suit_any_column(model, nothing):
+    X = dict.fromkeys(TABLE, nothing)
+    assert_allclose(model.fit(TABLE, y).predict_proba(X), 0.5)
+    assert_allclose(model.partial_fit(X, [0, 0]).predict_proba(X), [[0.6, 0.4]] * 2)
+
+
 def test_a_warning_that_is_raised_leaves_the_model_as_it_was():
     model = MixedNB().fit(TABLE, y)
     with pytest.raises(UserWarning):

@@ -118,9 +118,9 @@ def _(family: Mixed, statistics: ByColumn, scorer: Scorer, left: LeftOut) -> Flo
     cells_of = column_reader(left.rows)
     for slot, part, column in family.parts(statistics):
         x = cells_of(slot.position)
-        i = np.flatnonzero(~np.isnan(x))
         # A row that holds a column's only value leaves it with none, and so with no say.
-        i = i[less(column.class_count.sum(), taken[i]) > 0]
+        has_say = less(column.class_count.sum(), taken) > 0
+        i = np.flatnonzero(np.where(np.isnan(x), slot.domain == "gaps", has_say))
         if len(i):
             cells = replace(
                 left,
