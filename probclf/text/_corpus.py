@@ -7,6 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
 
 from probclf import _threads
 from probclf._kernels import text as kernels
@@ -55,7 +56,8 @@ class Corpus(Storable):
             counts = Counts.of_rows(as_rows(X, "counts"), labels, len(classes), weights)
             return vocabulary, counts, presence(X.indices, X.indptr, X.shape[1])
 
-        vocabularies, counts, views = zip(*map(count, range(reader.n_views)), strict=True)
+        counted = _threads.run(count, range(reader.n_views), parallel=len(batches) > 1)
+        vocabularies, counts, views = zip(*counted, strict=True)
         amounts = np.ones(len(labels)) if weights is None else weights
         sample = Sample(np.concatenate(survey.fingerprints), labels, amounts, views)
         return cls(classes, vocabularies, counts, sample, capped=False)
@@ -71,6 +73,11 @@ class Corpus(Storable):
         pairs = sum(len(counts.table.values) for counts in self.counts)
         return len(self.classes) + pairs + (self.sample.size if self.sample else 0)
 
+    @property
+    def is_large(self) -> bool:
+        """Whether its views are each worth a thread."""
+        return self.size > 100_000
+
     def among(self, classes: Labels) -> Self:
         """Return this corpus among more classes."""
         if len(classes) == len(self.classes):
@@ -82,14 +89,15 @@ class Corpus(Storable):
         return replace(self, classes=classes, counts=counts, sample=sample)
 
     def tidy(self, max_features: int | None, *, bounded: bool = True) -> Self:
-        """Apply the cap on features, and make the sample distinct."""
+        """Apply the cap on features, sort the counts, and make the sample distinct."""
         assert self.sample is not None
-        corpus = replace(self, sample=self.sample.distinct(bounded=bounded))
+        counts, sample = map(_sorted, self.counts), self.sample.distinct(bounded=bounded)
+        corpus = replace(self, counts=tuple(counts), sample=sample)
         sizes = [len(vocabulary) for vocabulary in self.vocabularies]
         if max_features is None or sum(sizes) <= max_features:
             return corpus
 
-        tables = zip(self.counts, sizes, strict=True)
+        tables = zip(corpus.counts, sizes, strict=True)
         frequency = np.concatenate([it.table.feature_totals[:size] for it, size in tables])
         threshold = np.partition(frequency, -max_features)[-max_features]
         is_kept = frequency > threshold
@@ -110,11 +118,8 @@ class Corpus(Storable):
         assert self.sample is not None
         counts, views = [], []
         for view, (vocabulary, move) in enumerate(zip(vocabularies, moves, strict=True)):
-            table, X, d = (
-                self.counts[view].table,
-                self.sample.views[view],
-                width(vocabulary),
-            )
+            table, X = self.counts[view].table, self.sample.views[view]
+            d = width(vocabulary)
             kept, columns, starts = _move(table.columns, table.starts, move)
             table = Table(table.class_count, starts, columns, table.values[kept], d)
             counts.append(Counts._of_table(table))
@@ -163,7 +168,7 @@ def join(corpora: Sequence[Corpus]) -> Corpus:
         vocabulary = Vocabulary(terms, alphabetical(terms))
         return vocabulary, [vocabulary.columns[part] for part in numbers]
 
-    views, is_large = range(len(corpora[0].counts)), corpora[0].size > 100_000
+    views, is_large = range(len(corpora[0].counts)), corpora[0].is_large
     vocabularies, moves = zip(*_threads.run(unite, views, parallel=is_large), strict=True)
     classes = join_classes(*(corpus.classes for corpus in corpora))
     parts = [
@@ -195,6 +200,19 @@ def extend(
         *runs[:start],
         join([*runs[start:], corpus]).tidy(max_features, bounded=bounded),
     )
+
+
+def _sorted(counts: Counts) -> Counts:
+    """Sort each class's terms. In the order of counting, they would spell out its text."""
+    table = counts.table
+    starts = table.starts.astype(np.int32) if len(table.values) < 2**31 else table.starts
+    shape = table.n_classes, table.n_features
+    X = sparse.csr_array((table.values, table.columns, starts), shape)
+    if X.has_sorted_indices:
+        return counts
+    X = X.tocsc().tocsr()
+    columns = X.indices.astype(np.int32, copy=False)
+    return Counts._of_table(replace(table, columns=columns, values=X.data))
 
 
 def _move(

@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 
+from probclf import _threads
 from probclf._calibration import Calibration, sample_rows
 from probclf._scorers import AdditiveScorer
 from probclf._state import Storable
@@ -64,17 +65,22 @@ def fit_mixture(
     For a blend, the sample of the corpus must hold all its documents.
     """
     held_out = _HeldOut(corpus)
-    alphas, pairs, scores = [], [], []
-    for view, counts in enumerate(corpus.counts):
-        alpha = held_out.best_alpha(view) if recipe.alpha == "loo" else recipe.alpha[view]
-        alphas.append(alpha)
-        pairs.append(compile_view(counts, alpha))
-        scores += held_out.scores(view, alpha, pairs[-1])
+    views = range(len(corpus.counts))
+    alphas = (
+        tuple(map(held_out.best_alpha, views)) if recipe.alpha == "loo" else recipe.alpha
+    )
+
+    def score(view: int) -> tuple[Pair, list[Floats]]:
+        pair = compile_view(corpus.counts[view], alphas[view])
+        return pair, held_out.scores(view, alphas[view], pair)
+
+    scored = _threads.run(score, views, parallel=corpus.is_large)
+    pairs, scores = [pair for pair, _ in scored], [s for _, two in scored for s in two]
     logistic = None
     if blend:
         logistic, out_of_fold = Logistic.fit(corpus, held_out.index)
         scores.append(out_of_fold)
-    return Mixture(tuple(alphas), logistic, held_out.calibrate(scores)), pairs
+    return Mixture(alphas, logistic, held_out.calibrate(scores)), pairs
 
 
 def _families(alpha: float) -> tuple[Multinomial, Complement]:

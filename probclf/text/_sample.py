@@ -14,9 +14,9 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from probclf._kernels.rows import Rows, csr_rows
-from probclf._state import Storable
 from probclf._types import Codes, Floats, Indices
 from probclf._validation.arguments import check_amounts
+from probclf.text._vocabulary import PickledAsStored
 
 Presence = Any
 """A CSR array of documents x terms, which holds ones as int8."""
@@ -39,7 +39,7 @@ class Bags(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Sample(Storable):
+class Sample(PickledAsStored):
     """Documents. Once `distinct`, they go by class and fingerprint, and have no copies."""
 
     fingerprints: NDArray[np.uint64]

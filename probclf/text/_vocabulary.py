@@ -15,6 +15,7 @@ from probclf._state import Storable
 Numbers = NDArray[np.int32]
 
 _TERMS_WORTH_THREADS = 30_000
+_PIECE = 1 << 17
 
 
 class PickledAsStored(Storable):
@@ -120,7 +121,12 @@ def all_numbers(terms: kernels.Terms) -> Numbers:
 def invert(order: Numbers, n_terms: int) -> Numbers:
     """Return the position of each term in `order`, or -1."""
     positions = np.full(n_terms, -1, np.int32)
-    positions[order] = np.arange(len(order), dtype=np.int32)
+
+    def fill(start: int) -> None:
+        part = order[start : start + _PIECE].astype(np.intp)
+        positions[part] = np.arange(start, start + len(part), dtype=np.int32)
+
+    _threads.run(fill, range(0, len(order), _PIECE))
     return positions
 
 

@@ -5,7 +5,7 @@
 # Word lengths defeat the branch predictor, so the loops over characters have no branches.
 
 cimport cython
-from libc.stdint cimport uint8_t, uint16_t, uint32_t, uint64_t
+from libc.stdint cimport int32_t, uint8_t, uint16_t, uint32_t, uint64_t
 from libc.string cimport memcpy, memset
 
 # After each kind of token, which kinds of character begin a new one, as bits.
@@ -86,9 +86,7 @@ cdef class Characters:
 
     cdef int find_words(self) except -1 nogil:
         """List the spaces of padded text. A word takes in the space on either side."""
-        cdef Py_ssize_t* spaces = <Py_ssize_t*>self.spaces.reserve(
-            self.count * sizeof(Py_ssize_t)
-        )
+        cdef int32_t* spaces = <int32_t*>self.spaces.reserve(self.count * sizeof(int32_t))
         cdef const uint8_t* kinds = self.kinds.data
         cdef Py_ssize_t i, count = 0, longest = 0
         for i in range(self.count):
@@ -104,7 +102,7 @@ cdef class Characters:
     ) except -1 nogil:
         """Find the runs of n characters in each word and, if asked, the shorter words."""
         cdef const Span* characters = <Span*>self.spans.data
-        cdef const Py_ssize_t* spaces = <Py_ssize_t*>self.spaces.data
+        cdef const int32_t* spaces = <int32_t*>self.spaces.data
         cdef Span* spans = <Span*>self.ngrams.reserve(
             (self.count + self.n_words) * sizeof(Span)
         )

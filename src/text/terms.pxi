@@ -7,7 +7,7 @@
 
 cimport cython
 from cpython.unicode cimport PyUnicode_DecodeUTF8
-from libc.stdint cimport INT32_MAX, int32_t, uint8_t, uint64_t
+from libc.stdint cimport INT32_MAX, UINT32_MAX, int32_t, uint8_t, uint32_t, uint64_t
 from libc.string cimport memcmp, memset
 
 import os
@@ -25,8 +25,8 @@ cdef enum:
     ABSENT = -1
 
 cdef struct Span:
-    Py_ssize_t start
-    Py_ssize_t stop
+    uint32_t start
+    uint32_t stop
 
 # Term i runs from the start of first[i] to the stop of last[i].
 cdef struct Phrases:
@@ -149,14 +149,20 @@ cdef class Terms:
         result = np.empty(count, np.int32)
         cdef int32_t[::1] numbers = result
         cdef Span spans[BLOCK]
-        cdef Py_ssize_t i, size, done = 0
+        cdef Py_ssize_t i, size, base, done = 0
         with nogil:
             self.make_room(count)
             while done < count:
                 size = min(<Py_ssize_t>BLOCK, count - done)
+                base = offsets[done]
+                while offsets[done + size] - base > UINT32_MAX:
+                    size //= 2
+                if size == 0:
+                    raise ValueError("a term holds fewer than 2**32 bytes")
                 for i in range(size):
-                    spans[i] = Span(offsets[done + i], offsets[done + i + 1] - 1)
-                block = Phrases(text, &spans[0], &spans[0], size)
+                    spans[i].start = offsets[done + i] - base
+                    spans[i].stop = offsets[done + i + 1] - 1 - base
+                block = Phrases(text + base, &spans[0], &spans[0], size)
                 self.look_up(block, True, &numbers[done])
                 done += size
         return result

@@ -21,6 +21,9 @@ cdef extern from "simd/loops.h":
 
 cdef const WordLoops* loops = <const WordLoops*>import_loops()
 
+# Spans take 32 bits, and a character up to four bytes and a space.
+cdef Py_ssize_t LONGEST_DOCUMENT = 1 << 29
+
 cdef enum Unit:
     WORD, CHAR, CHAR_WB
 
@@ -114,6 +117,8 @@ cdef class Batch:
         cdef Py_ssize_t i
         for i in range(self.count):
             held[i] = self.hold(i)
+            if held[i].length > LONGEST_DOCUMENT:
+                raise ValueError("a document holds at most 2**29 characters: split it")
 
     cdef Document hold(self, Py_ssize_t i) except *:
         document = self.owners[i]
@@ -229,11 +234,11 @@ cdef class Batch:
 
     cdef int find_words(self, Py_ssize_t n_blocks) except -1 nogil:
         cdef const uint64_t* word_bits = <uint64_t*>self.word_bits.data
-        cdef Py_ssize_t* bounds
+        cdef uint32_t* bounds
         cdef Py_ssize_t block, n_bounds = 0
         cdef uint64_t changes, carry = 0
         for block in range(n_blocks):
-            bounds = <Py_ssize_t*>self.spans.reserve((n_bounds + 64) * sizeof(Py_ssize_t))
+            bounds = <uint32_t*>self.spans.reserve((n_bounds + 64) * sizeof(uint32_t))
             changes = word_bits[block] ^ (word_bits[block] << 1 | carry)
             carry = word_bits[block] >> 63
             while changes:

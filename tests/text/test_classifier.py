@@ -18,7 +18,9 @@ from sklearn.naive_bayes import ComplementNB, MultinomialNB
 
 import probclf
 from probclf._calibration import Calibration
+from probclf._kernels.text import Learner, learn
 from probclf.text import TextClassifier, _logistic
+from probclf.text._recipe import reader_of
 
 VIEWS = {"word:1": 0.1, "word:2": 0.03, "char_wb:4": 0.1}
 both_methods = pytest.mark.parametrize("method", ["counts", "blend"])
@@ -92,9 +94,8 @@ def test_the_posterior_follows_the_formula(tickets, simd, converged, method):
 
 
 def test_the_calibration_sees_each_document_without_its_copies(tickets, calibrated_on):
-    texts, y = tickets[0][::10] + tickets[0][:1] * 2, tickets[1][::10] + tickets[1][:1] * 2
-    TextClassifier("counts").fit(texts[:-3] + texts[-2:], y[:-3] + y[-2:]).predict(["a"])
-    texts, y = texts[:-3] + texts[-2:], y[:-3] + y[-2:]
+    texts, y = (column[:180:15] + column[:1] * 2 for column in tickets)
+    TextClassifier("counts").fit(texts, y).predict(["a"])
     [(scores, lengths, *_)] = calibrated_on
     expected = []
     for text in set(texts):
@@ -109,12 +110,8 @@ def test_the_calibration_sees_logistic_scores_out_of_fold(
     tickets, converged, calibrated_on
 ):
     texts, y = tickets[0][::3], tickets[1][::3]
-    _, order = probclf._kernels.text.learn(
-        TextClassifier(views=["word:1"])._recipe().reader.tokenizer,
-        texts,
-        [probclf._kernels.text.Learner(False)],
-    )
-    order = np.lexsort((order, y))
+    _, fingerprints = learn(reader_of(("word:1",)).tokenizer, texts, [Learner(False)])
+    order = np.lexsort((fingerprints, y))  # in which the folds are dealt
     texts, y = [texts[i] for i in order], [y[i] for i in order]
     TextClassifier("blend").fit(texts, y)
     for fold in range(5):
@@ -213,7 +210,7 @@ def test_it_works_in_scikit_learn(tickets):
 
 @pytest.mark.parametrize(
     ("name", "method", "accuracy", "loss"),
-    [("sib200", "counts", 0.764, 0.743), ("r8", "blend", 0.977, 0.094)],
+    [("banking77", "counts", 0.906, 0.331), ("sib200", "blend", 0.760, 0.749)],
 )
 def test_real_corpora(name, method, accuracy, loss):
     model = TextClassifier(method).fit(*corpus(f"{name}.train"))

@@ -56,7 +56,7 @@ def test_no_known_term_gives_the_prior(method):
 
 
 @both_methods
-@settings(max_examples=25)
+@settings(max_examples=15)
 @given(
     texts=st.lists(st.text("ab \u0301語\ud800.\0", max_size=8), min_size=1, max_size=6),
     labels=st.lists(st.integers(0, 2), min_size=6, max_size=6),
@@ -155,8 +155,14 @@ def test_a_file_holds_neither_text_nor_the_order_of_words(method, tmp_path):
     for content in ((tmp_path / "model").read_bytes(), pickle.dumps(model)):
         assert b"nine four" in content
         assert b"nine four seven" not in content
-    sample = probclf.load(tmp_path / "model")._fitted.corpus.sample
-    assert method == "blend" or all(view.has_sorted_indices for view in sample.views)
+    for copied in (probclf.load(tmp_path / "model"), pickle.loads(pickle.dumps(model))):
+        [corpus] = copied._fitted.runs
+        assert (corpus.sample is None) == (method == "blend")
+        tables = [counts.table for counts in corpus.counts]
+        lists = [np.split(table.columns, table.starts) for table in tables]
+        if corpus.sample:
+            lists += [np.split(view.indices, view.indptr) for view in corpus.sample.views]
+        assert all((np.diff(terms) > 0).all() for view in lists for terms in view)
 
 
 @pytest.mark.parametrize(

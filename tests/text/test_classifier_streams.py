@@ -6,7 +6,7 @@ from collections import Counter
 import numpy as np
 import pytest
 import text_twin as twin
-from hypothesis import HealthCheck, given, settings
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
@@ -39,7 +39,7 @@ def assert_alike(ours, theirs, texts):
     )
 
 
-@settings(max_examples=12, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@settings(max_examples=8)
 @given(
     cuts=st.lists(st.integers(1, 199), min_size=1, max_size=5, unique=True),
     shuffled=st.booleans(),

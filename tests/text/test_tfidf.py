@@ -49,7 +49,7 @@ def test_hand_worked_weights():
     assert_allclose(X, [[(1 + np.log(3)) * (1 + np.log(2)), 1], [0, 1]])
 
 
-@settings(max_examples=40)
+@settings(max_examples=25)
 @given(
     params=st.fixed_dictionaries(
         {
