@@ -57,7 +57,10 @@ class Partitions:
             n_values, cut = sum(other.sizes), other._rows
         else:
             by_position = getattr(values, "iloc", values)
-            n_values, cut = len(values), lambda a, b: in_memory(by_position[a:b])
+            n_values, cut = (
+                len(values),
+                lambda start, stop: in_memory(by_position[start:stop]),
+            )
         if n_values != sum(self.sizes):
             raise ValueError(f"{name} has {n_values} rows, and X has {sum(self.sizes)}")
         return [cut(*pair) for pair in itertools.pairwise(self._bounds.tolist())]

@@ -30,6 +30,9 @@ class Storable:
         # Our own classes go by bare name, so that they can move between modules.
         ours = cls.__module__.startswith("probclf.")
         cls._stored_as = cls.__name__ if ours else f"{cls.__module__}.{cls.__qualname__}"
+        known = Storable._classes.get(cls._stored_as, cls)
+        if known.__module__ != cls.__module__:
+            raise TypeError(f"model files already know a {cls.__name__}: {known}")
         Storable._classes[cls._stored_as] = cls
 
     def _state(self) -> dict[str, Any]:

@@ -8,6 +8,7 @@ Dask's local threads.
 
 import copy
 import itertools
+import sys
 from collections.abc import Iterator, Sequence
 from typing import Any, TypeVar
 
@@ -144,7 +145,8 @@ def _rounds(X: Any, y: Any, sample_weight: Any) -> Iterator[Sequence[Sequence[An
 
 def _compute(task: Any) -> Any:
     # An iterator's batches travel in the graph by design, and are gone after each round.
-    with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1TB"}):
+    quiet = {"distributed.admin.large-graph-warning-threshold": "1TB"}
+    with dask.config.set(quiet if "distributed" in sys.modules else {}):
         return task.compute()
 
 

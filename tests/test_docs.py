@@ -20,9 +20,10 @@ ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 EXAMPLES = sorted(ROOT.glob("examples/*.py"))
 NEWSGROUPS = ROOT / "examples" / "newsgroups.py"
+GENUS = ROOT / "examples" / "genus.py"
 
-# These would download their data if run with no arguments, and have tests of their own.
-NEED_DATA = {NEWSGROUPS}
+# These need data, and have tests of their own.
+NEED_DATA = {NEWSGROUPS, GENUS}
 
 BLOCK = re.compile(r"^```(python|pycon)\n(.*?)^```$", re.DOTALL | re.MULTILINE)
 
@@ -65,6 +66,13 @@ def test_the_code_of_a_page_runs(page):
 @pytest.mark.parametrize("script", sorted(set(EXAMPLES) - NEED_DATA), ids=name)
 def test_an_example_runs_and_shows_something(script, run_script, tmp_path):
     assert run_script(script) or any(tmp_path.iterdir())
+
+
+def test_the_genus_example_learns_made_up_genes(run_script, tmp_path):
+    genes = [("Alpha", "acgtacggtcaacgt"), ("Beta", "ttgacctgagttgca")] * 10
+    lines = [json.dumps({"label": genus, "text": gene}) for genus, gene in genes]
+    (path := tmp_path / "genes.jsonl").write_text("\n".join(lines))
+    assert "over 10 folds: 100.0%" in run_script(GENUS, path)
 
 
 POSTS = {

@@ -43,7 +43,7 @@ def news20x(n_classes: int) -> tuple[Any, np.ndarray]:
 @functools.cache
 def many_classes(n_classes: int, n_features: int) -> tuple[Any, np.ndarray]:
     """Return 100,000 Zipf(1.05) documents of 200 tokens, a fifth of them class-specific."""
-    tokens, y = _zipf_tokens(int(100_000 * SCALE), 200, n_classes, n_features, seed=0)
+    tokens, y = zipf_tokens(int(100_000 * SCALE), 200, n_classes, n_features, seed=0)
     starts = np.arange(0, tokens.size + 1, 200)
     X = scipy.sparse.csr_matrix(
         (np.ones(tokens.size, np.int64), tokens.ravel(), starts), (len(y), n_features)
@@ -65,9 +65,10 @@ def _stacked_news() -> Any:
     return scipy.sparse.vstack([X] * 20, format="csr")
 
 
-def _zipf_tokens(
+def zipf_tokens(
     n_rows: int, length: int, n_classes: int, n_features: int, seed: int
 ) -> tuple[np.ndarray, np.ndarray]:
+    """Return rows of Zipf(1.05) tokens, a fifth of them class-specific, and classes."""
     vocabulary = np.random.default_rng(n_features)
     column_of_rank = vocabulary.permutation(n_features).astype(np.int32)
     offset_of_class = vocabulary.integers(n_features, size=n_classes)
@@ -87,7 +88,5 @@ def _stand_in(name: str) -> tuple[list[str], list[str]]:
     )
     letters[np.arange(10) >= rng.integers(3, 11, size=(150_000, 1))] = 0
     words = letters.view("U10").ravel().astype(object)
-    tokens, y = _zipf_tokens(
-        int(n_rows * SCALE), length, n_classes, len(words), seed=n_rows
-    )
+    tokens, y = zipf_tokens(int(n_rows * SCALE), length, n_classes, len(words), seed=n_rows)
     return [" ".join(row) for row in words[tokens]], [f"group {c}" for c in y]
