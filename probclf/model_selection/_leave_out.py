@@ -43,8 +43,8 @@ def leave_one_out(
     groups : array-like of shape (n_rows,), optional
         A label for each row. Rows with the same one are left out together.
     keep_columns : bool, default=False
-        The models of counts and of presence drop the columns that only the rows left out
-        use, as a vectorizer fitted without them would. True keeps those.
+        The formulas for counts and for presence drop the columns that only the rows left
+        out use, as a vectorizer fitted without them would. True keeps those.
 
     Returns
     -------
