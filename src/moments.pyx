@@ -56,7 +56,6 @@ def add_scatter(
     const int32_t[::1] labels,
     const double[::1] weights,
     const double[:, ::1] means,
-    const double[:, ::1] residues,
     double[:, ::1] scatter,
 ):
     """Add w (x - mean)(x - mean)' to the lower triangle, for the rows of `order`."""
@@ -71,7 +70,7 @@ def add_scatter(
             &labels[0],
             row_weights,
             &means[0, 0],
-            &residues[0, 0],
+            NULL,
             &scatter[0, 0],
         )
     finish_batch(&batch, rows)

@@ -16,7 +16,6 @@ def add_scatter(
     labels: NDArray[np.int32],
     weights: NDArray[np.float64] | None,
     means: NDArray[np.float64],
-    residues: NDArray[np.float64],
     scatter: NDArray[np.float64],
 ) -> None: ...
 def mirror(matrices: NDArray[np.float64]) -> None: ...

@@ -153,7 +153,7 @@ def _add_scatter(
         g, start = piece
         into = scatter[g] if start == bounds[g] else np.zeros(scatter.shape[1:])
         part = order[start : min(start + step, bounds[g + 1])]
-        kernel.add_scatter(rows, part, labels, weights, moments.mean, moments.residue, into)
+        kernel.add_scatter(rows, part, labels, weights, moments.mean, into)
         return None if start == bounds[g] else into
 
     pieces = [

@@ -141,7 +141,7 @@ static int64_t list_lines(const Matrix *m, const int64_t *order, int64_t n,
 }
 
 /* scatter += w (x - mean)(x - mean)' for the n rows of `order`, which have been checked.
- * Only the lower triangle is right. A row's mean is that of its label, plus the residue. */
+ * Only the lower triangle is right. A row's mean is that of its label. */
 static void add_scatter(Batch *batch, const int64_t *order, int64_t n,
                         const int32_t *labels, const double *weights, const double *means,
                         const double *residues, double *scatter) {
@@ -162,11 +162,17 @@ static void add_scatter(Batch *batch, const int64_t *order, int64_t n,
             int64_t i = order[first + r], j = 0;
             const double *row = dense_row(batch, i, scratch);
             if (!row) goto done;
-            const double *mean = means + labels[i] * d, *residue = residues + labels[i] * d;
+            const double *mean = means + labels[i] * d;
             double root = weights ? sqrt(weights[i]) : 1, *to = a + r * LANES;
-            for (; j + LANES <= d; j += LANES, to += STRIP)
-                store(to, root * (load(row + j) - load(mean + j) - load(residue + j)));
-            for (; j < d; j++) *to++ = root * (row[j] - mean[j] - residue[j]);
+            /* Loads that straddle cache lines are slow unless both are in L1 already. */
+            int64_t later = order[MIN(first + r + 4, n - 1)];
+            const char *soon = m->values.data + later * m->row_step;
+            __builtin_prefetch(soon);
+            for (; j + LANES <= d; j += LANES, to += STRIP) {
+                __builtin_prefetch(soon + (j + 7) * m->values.step);
+                store(to, root * (load(row + j) - load(mean + j)));
+            }
+            for (; j < d; j++) *to++ = root * (row[j] - mean[j]);
         }
         add_squared(a, depth, d, scatter, lines + asked, n_lines - asked);
     }
