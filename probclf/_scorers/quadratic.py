@@ -90,12 +90,12 @@ class SharedDiagonalScorer(DiagonalScorer):
         bias = -(weights * gaps).sum(axis=1) / 2
         if bias.min() < -_TOO_FAR:
             return self._deciding.score
-        linear = AffineScorer(weights, bias, centre)
+        linear = AffineScorer(weights, bias, centre).for_posterior(log_prior)
 
         def score(rows: Rows, out: Floats) -> None:
             if not rows.is_sparse:
-                linear.score(rows, out)
-            if rows.is_sparse or np.isnan(out[:, 0].min()):
+                linear(rows, out)
+            if rows.is_sparse or np.isnan(out.min()):
                 self._deciding.score(rows, out)
 
         return score
@@ -149,11 +149,7 @@ class SharedScorer(AffineScorer):
         out += self._log_height
 
     def for_posterior(self, log_prior: Floats) -> Score:
-        return self.score_distances if self._too_far else self.score_linear
-
-    def score_linear(self, rows: Rows, out: Floats) -> None:
-        """Set `out` to the log densities, less their term that is quadratic in the row."""
-        super().score(rows, out)
+        return self.score_distances if self._too_far else super().for_posterior(log_prior)
 
     def score_distances(self, rows: Rows, out: Floats) -> None:
         """Set `out` to minus half the squared Mahalanobis distances."""

@@ -1,7 +1,10 @@
 """The scorers of Student's t: a Gaussian whose parameters have been integrated out."""
 
+from typing import Any
+
 import numpy as np
 
+from probclf._kernels.quadratic import DiagonalForm
 from probclf._kernels.rows import Rows
 from probclf._scorers import Score, Scorer
 from probclf._scorers.quadratic import DiagonalScorer, FullScorer
@@ -13,25 +16,34 @@ class StudentScorer(Scorer):
     """A multivariate t for each class. With gaps it is the t of the cells that are left."""
 
     def __init__(
-        self, shape: DiagonalScorer | FullScorer, dof: Floats, offsets: Floats, live: Mask
+        self,
+        shape: DiagonalScorer | FullScorer,
+        dof: Floats,
+        log_determinants: Floats,
+        live: Mask,
     ) -> None:
-        """`offsets` holds each feature's part of the log determinant of each shape."""
-        self._shape, self._dof, self._offsets, self._live = shape, dof, offsets, live
-        self._bias = _log_height(dof, np.count_nonzero(live)) - offsets.sum(axis=1) / 2
+        self._shape, self._dof, self._size = shape, dof, int(live.sum())
+        self._log_variances = log_determinants / max(self._size, 1)
+        self._bias = self._bias_of(self._size)
+        # A form that adds 1 for each cell that is present, and costs only the non-zeros.
+        zeros = np.zeros((1, len(live)))
+        self._counter = DiagonalForm(zeros[0], zeros, zeros, zeros - 2 * live)
 
     def score(self, rows: Rows, out: Floats) -> None:
         self._shape.score_distances(rows, out)
-        bias, size = self._bias, self._live.sum()
-        if isinstance(self._shape, DiagonalScorer):
-            present = ~np.isnan(rows.toarray())
-            if not present.all():
-                size = (present & self._live).sum(axis=1, keepdims=True)
-                log_determinants = np.einsum("ij,cj->ic", present, self._offsets)
-                bias = _log_height(self._dof, size) - log_determinants / 2
+        size: Any = self._size
+        bias = self._bias
+        if isinstance(self._shape, DiagonalScorer):  # then it is spherical, and takes gaps
+            self._counter.score(rows, sizes := np.empty((rows.n_rows, 1)))
+            if (sizes != size).any():
+                size, bias = sizes, self._bias_of(sizes)
         out *= -2 / self._dof
         np.log1p(out, out=out)
         out *= -(self._dof + size) / 2
         out += bias
+
+    def _bias_of(self, size: Any) -> Floats:
+        return np.asarray(_log_height(self._dof, size) - size * self._log_variances / 2)
 
 
 class IndependentStudentScorer(DiagonalScorer):
@@ -66,11 +78,11 @@ class IndependentStudentScorer(DiagonalScorer):
         return terms
 
 
-def _log_height(dof: Floats, size: object) -> Floats:
+def _log_height(dof: Floats, size: Any) -> Floats:
     """Return the log density at the centre of a standard t, in so many dimensions."""
     from scipy.special import betaln, gammaln
 
     # The beta function keeps the digits that a difference of two huge log gammas loses.
-    half = np.maximum(np.asarray(size), 1) / 2
+    half = np.maximum(size, 1) / 2
     height = gammaln(half) - betaln(dof / 2, half) - half * np.log(np.pi * dof)
-    return np.where(np.asarray(size), height, 0)
+    return np.where(size, height, 0)

@@ -82,8 +82,7 @@ class Normals(ABC):
         assert not isinstance(self.gaussian, SharedScorer)
         live = self.variances[0] > 0
         log_determinants = [self.log_determinant(c) for c in range(len(self.means))]
-        offsets = np.outer(log_determinants, ratio(live, live.sum()))
-        return StudentScorer(self.gaussian, self.dof, offsets, live)
+        return StudentScorer(self.gaussian, self.dof, np.array(log_determinants), live)
 
     def sample(self, c: int, n: int, rng: np.random.Generator) -> Floats:
         """Draw n rows of class c."""

@@ -40,7 +40,7 @@ def both(name, table, **params):
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "The variance floor")
         ours = getattr(probclf, name)(**params).fit(X[train], y[train])
-    assert_allclose(ours.predict_proba(queries), theirs.predict_proba(queries), atol=1e-6)
+    assert_allclose(ours.predict_proba(queries), theirs.predict_proba(queries), atol=1e-8)
     assert_array_equal(ours.predict(queries), theirs.predict(queries))
     if hasattr(theirs, "decision_function"):
         assert_close(ours.decision_function(queries), theirs.decision_function(queries))
@@ -84,7 +84,8 @@ def test_linear(table, equal_priors):
 @tables
 @pytest.mark.parametrize("shrinkage", [0.1, "auto"])
 def test_linear_with_shrinkage(table, shrinkage):
-    ours, theirs, _ = both(LDA, table, solver="lsqr", shrinkage=shrinkage)
+    # scikit-learn's "lsqr" loses half its digits to the units of the breast-cancer data.
+    ours, theirs, _ = both(LDA, table, solver="eigen", shrinkage=shrinkage)
     assert_attributes(ours, theirs, "covariance_", "coef_", "intercept_")
 
 

@@ -175,10 +175,10 @@ def test_wide_sparse_rows_are_never_made_dense():
     labels, columns = np.arange(n) % 2, np.arange(n) % 10
     wide = scipy.sparse.csr_array((np.ones(n), (np.arange(n), columns * 30_000)), (n, d))
     narrow = np.eye(10)[columns]
-    assert_allclose(
-        GaussianNB().fit(wide, labels).predict_log_proba(wide),
-        GaussianNB().fit(narrow, labels).predict_log_proba(narrow),
-    )
+    for model in (GaussianNB(), GaussianClassifier("spherical", estimate="predictive")):
+        assert_allclose(
+            posterior(model, wide, labels=labels), posterior(model, narrow, labels=labels)
+        )
     with pytest.raises(ValueError, match=r"full covariances .* GB.* diagonal"):
         LDA().fit(wide, labels)
 

@@ -122,7 +122,7 @@ def test_an_outlier_in_the_first_row_costs_no_digits():
     "kind", [GaussianNB, LinearDiscriminantAnalysis, QuadraticDiscriminantAnalysis]
 )
 def test_many_pieces_give_one_answer_on_any_number_of_threads(threads, kind, layout):
-    _, X, y = problem(60_000, 40, 2)
+    _, X, y = problem(30_000, 72, 2)
     given, answers = LAYOUTS[layout](X), []
     for n in (1, 3):
         threads(n)

@@ -11,8 +11,7 @@ from sklearn.base import clone
 from probclf import GaussianClassifier, GaussianNB
 from probclf import LinearDiscriminantAnalysis as LDA
 from probclf import QuadraticDiscriminantAnalysis as QDA
-from probclf.families._left_out import LeftOut
-from probclf.families._left_out.gaussian import left_out_formula
+from probclf.families._left_out import LeftOut, left_out_formula
 from probclf.model_selection import leave_one_out
 
 y = np.repeat([0, 1, 2], [8, 9, 10])

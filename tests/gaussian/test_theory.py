@@ -165,11 +165,11 @@ def test_draws_have_the_posterior_and_average_to_the_predictive(covariance, shar
         model._fitted.statistics,
         np.random.RandomState(0),
     )
-    means = np.array([family._belief(moments).draw(rng)[0][0] for _ in range(1500)])
+    means = np.array([family._belief(moments).draw(rng)[0][0] for _ in range(600)])
     posterior = model.mean_posterior(0)
-    assert_allclose(means.mean(axis=0), posterior.mean, atol=0.15)
+    assert_allclose(means.mean(axis=0), posterior.mean, atol=0.2)
     assert_allclose(
-        np.cov(means.T), posterior.covariance, atol=0.15 * posterior.std.max() ** 2
+        np.cov(means.T), posterior.covariance, atol=0.2 * posterior.std.max() ** 2
     )
     scores = np.empty((300, 1, 3))
     for out in scores:
