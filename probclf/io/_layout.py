@@ -112,7 +112,10 @@ def _is_one_cell(row: Row) -> bool:
 def _below_titles(rows: list[Row], lines: Indices, width: int) -> int:
     """Return the row at which a table with no known name starts."""
     for i in range(1, min(len(rows) - 1, 5)):
-        height = 1 + "".join(rows[i - 1]).count("\n")
+        above = rows[i - 1]
+        if any(cell.strip() and _recurs(above, j, rows) for j, cell in enumerate(above)):
+            break  # data has begun
+        height = 1 + "".join(above).count("\n")
         is_set_off = lines[i] > lines[i - 1] + height and lines[i + 1] == lines[i] + 1
         if is_set_off and len(rows[i]) >= width > 1 and _is_header(rows[i], rows[i + 1 :]):
             return i
@@ -152,10 +155,8 @@ def _is_header(row: Row, below: list[Row]) -> bool:
 
 def _has_no_new_words(column: list[str]) -> bool:
     """Tell whether a column is of numbers, or of a few values that keep coming back."""
-    n_once = list(Counter(column).values()).count(1)
-    return 2 * sum(map(looks_numeric, column)) > len(column) or 30 * (n_once + 1) < len(
-        column
-    )
+    n, n_once = len(column), list(Counter(column).values()).count(1)
+    return 2 * sum(map(looks_numeric, column)) > n or 30 * (n_once + 1) < n
 
 
 def _recurs(row: Row, j: int, rows: list[Row]) -> bool:

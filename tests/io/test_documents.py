@@ -185,6 +185,16 @@ def test_spilled_cells_are_joined_back(write, notes):
     assert "joined back onto 'v2': 1 (line 2)" in notes()
 
 
+def test_rows_above_a_blank_one_are_no_title_if_their_label_recurs(write):
+    rows = [
+        ("a", "one of these"),
+        ("rare", "yes"),
+        ("a", "two of those"),
+        ("a", "and more"),
+    ]
+    assert read(write(as_csv([rows[0], (" ",), *rows[1:]], None)), text="2") == rows
+
+
 def test_stray_quotes_between_tabs_cost_no_row(write):
     rows = [("a", '"Hi" he said'), ("b", '"never closed'), ("a", 'a 5" disk'), ("b", '"x')]
     assert read(write("".join(f"{y}\t{x}\n" for y, x in rows))) == rows
