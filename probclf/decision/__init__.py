@@ -11,8 +11,6 @@ from probclf.decision._detection import (
     Rates,
     d_prime,
     detection_rates,
-    likelihood_ratio_threshold,
-    probability_threshold,
     roc_curve,
 )
 from probclf.decision._loss import Loss
@@ -31,6 +29,7 @@ from probclf.decision._risk import (
     realized_risk,
     shift_priors,
 )
+from probclf.decision._thresholds import likelihood_ratio_threshold, probability_threshold
 
 __all__ = [
     "ROC",

@@ -2,9 +2,8 @@
 
 import copy
 import itertools
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
-from functools import cached_property
+from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -12,116 +11,16 @@ from numpy.typing import ArrayLike
 
 from probclf._calibration import Calibration
 from probclf._classifier.additive import Additive
-from probclf._classifier.base import Classifier, Model, WithoutDecisionFunction
+from probclf._classifier.base import Model, WithoutDecisionFunction
 from probclf._classifier.generative import GenerativeClassifier
 from probclf._classifier.summary import Summary
-from probclf._kernels.rows import Rows, dense_rows
-from probclf._scorers import Score, Scorer
-from probclf._types import Domain, Floats, MatrixLike
-from probclf._validation.arguments import check_amounts, check_priors, check_weights
+from probclf._kernels.rows import Rows
+from probclf._types import Floats, MatrixLike
+from probclf._validation.arguments import check_amounts, check_weights
 from probclf._validation.labels import encode_labels
-from probclf.model_selection._held_out import HeldOut, lengths_of, takes_frequencies
+from probclf.model_selection._calibrated_model import CalibratedModel
+from probclf.model_selection._held_out import HeldOut, has_likelihoods
 from probclf.model_selection._refits import check_groups, tags_around, unfitted
-
-
-class _Tempered(Scorer):
-    """A model's scores and log frequencies, divided by the temperature of each row."""
-
-    def __init__(self, model: Model, log_share: Floats, calibration: Calibration) -> None:
-        self._scorer: Any = model.scorer
-        self._domain, self._log_share = model.domain, log_share * takes_frequencies(model)
-        self._calibration = calibration
-
-    def score(self, rows: Rows, out: Floats) -> None:
-        self._scorer.score(rows, out)
-        self._temper(rows, out)
-
-    def for_posterior(self, log_prior: Floats) -> Score:
-        raw = self._scorer.for_posterior(log_prior)
-
-        def score(rows: Rows, out: Floats) -> None:
-            raw(rows, out)
-            self._temper(rows, out)
-
-        return score
-
-    def shares(self, x: Floats, c: int, against: int) -> tuple[Floats, float]:
-        shares, rest = self._scorer.shares(x, c, against)
-        lengths = lengths_of(dense_rows(x[None], "reals"), self._domain)
-        factor = self._calibration.factors(lengths).item()
-        return factor * shares, factor * (
-            rest + self._log_share[c] - self._log_share[against]
-        )
-
-    def contrasts(self) -> Callable[[int], Floats]:
-        return self._scorer.contrasts()  # type: ignore[no-any-return]
-
-    def _temper(self, rows: Rows, out: Floats) -> None:
-        out += self._log_share
-        with np.errstate(over="ignore"):
-            out *= self._calibration.factors(lengths_of(rows, self._domain))
-
-
-@dataclass(frozen=True, eq=False)
-class CalibratedModel(Model):
-    """A fitted classifier, its calibration, and the prior if it is not that of the rows."""
-
-    estimator: Classifier[Any]
-    calibration: Calibration
-    class_count: Floats
-    prior: Floats | None
-
-    @cached_property
-    def domain(self) -> Domain:
-        return self._inner.domain
-
-    @cached_property
-    def scorer(self) -> Scorer:
-        return _Tempered(self._inner, self._log_share, self.calibration)
-
-    @cached_property
-    def log_prior(self) -> Floats:
-        if self.prior is None:
-            return self.calibration.bias
-        offset = np.where(self.class_count > 0, self.calibration.bias - self._log_share, 0)
-        with np.errstate(divide="ignore"):
-            return np.asarray(offset + np.log(self.prior))
-
-    @property
-    def _log_share(self) -> Floats:
-        """The log frequency of each class, or 0 if it has no rows."""
-        count, total = self.class_count, self.class_count.sum()
-        return np.asarray(np.log(np.where(count > 0, count, total)) - np.log(total))
-
-    @property
-    def _inner(self) -> Model:
-        model: Model = self.estimator._require_fitted()
-        return model
-
-    def with_priors(self, priors: Floats) -> Self:
-        return replace(self, prior=priors)
-
-    def _state(self) -> dict[str, Any]:
-        names = ("estimator", "calibration", "class_count", "prior")
-        return {name: getattr(self, name) for name in names}
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {"classes": self.classes, "features": self.features, **self._state()}
-
-    @classmethod
-    def _from_state(cls, state: dict[str, Any]) -> Self:
-        estimator, calibration = state["estimator"], state["calibration"]
-        if not (isinstance(estimator, Classifier) and isinstance(calibration, Calibration)):
-            raise ValueError("it holds no calibrated classifier")
-        inner = estimator._require_fitted()
-        count = check_priors(state["class_count"], inner.classes, "its class counts")
-        if len(calibration.scales) != 1 or not np.array_equal(
-            np.isfinite(calibration.bias), count > 0
-        ):
-            raise ValueError("its calibration does not match its classes")
-        if (prior := state["prior"]) is not None:
-            prior = check_priors(prior, inner.classes, "its prior")
-        return cls(inner.classes, inner.features, estimator, calibration, count, prior)
 
 
 class _IfAdditive:
@@ -301,5 +200,5 @@ def _prior_of(model: Model) -> Floats | None:
         return None
     if not isinstance(model.prior, str):
         return model.prior
-    is_uniform = model.prior == "uniform" and takes_frequencies(model)
+    is_uniform = model.prior == "uniform" and has_likelihoods(model)
     return np.exp(model.class_log_prior) if is_uniform else None

@@ -1,5 +1,6 @@
 """A bounded sample of the training rows, scored by models that have not seen them."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -24,9 +25,16 @@ def lengths_of(rows: Rows, domain: Domain) -> Floats:
     return np.ones(rows.n_rows) if domain in ("reals", "gaps") else row_sums(rows)
 
 
-def takes_frequencies(model: Model) -> bool:
-    """Whether its scores are likelihoods, to which log frequencies can be added."""
-    return not isinstance(model, Summary) or model.family.generative() is model.family
+def has_likelihoods(model: Summary) -> bool:
+    """Whether log frequencies belong with its scores, as with all but a complement's."""
+    return model.family.generative() is model.family
+
+
+def natural_log_prior(model: Model) -> Floats:
+    """Return what goes with a model's scores if the user asks for no other prior."""
+    if isinstance(model, Summary):
+        model = replace(model, prior="frequencies")
+    return model.log_prior
 
 
 class HeldOut:
@@ -82,7 +90,7 @@ class HeldOut:
                 model.family, model.statistics, model.scorer, self._left
             )
             if scores is not None:
-                if takes_frequencies(model):
+                if has_likelihoods(model):
                     self._left.add_log_prior(scores, model.statistics.class_count)
                 return scores
         return self._out_of_fold(whole)
@@ -96,15 +104,9 @@ class HeldOut:
         if np.count_nonzero(weights) < 2:
             return scores
         for refit, members in refits(whole, X, whole.classes_[labels], weights, folds):
-            fold = folds[members[0]]
-            if len(places := np.flatnonzero(folds[self._index] == fold)):
+            if len(places := np.flatnonzero(folds[self._index] == folds[members[0]])):
                 model, rows = refit._read(take_rows(X, self._index[places]))
-                count = np.bincount(labels, weights * (folds != fold), k)
-                with np.errstate(divide="ignore"):
-                    log_prior = np.log(
-                        count if takes_frequencies(model) else count > 0.0, dtype=float
-                    )
-                posterior = Posterior(model.scorer, log_prior)
+                posterior = Posterior(model.scorer, natural_log_prior(model))
                 scores[places] = posterior.log_probabilities(rows)
         return scores
 

@@ -12,6 +12,7 @@ from probclf._types import Floats, MatrixLike
 from probclf._validation.arguments import check_flag
 from probclf._validation.labels import encode_labels
 from probclf.families._left_out import LeftOut, left_out_scores
+from probclf.model_selection._held_out import has_likelihoods
 from probclf.model_selection._refits import (
     check_groups,
     leaving_out,
@@ -96,7 +97,7 @@ def _by_formula(model: Summary, left: LeftOut) -> Floats | None:
     if scores is None:
         return None
     counted = isinstance(model.prior, str) and model.prior == "frequencies"
-    if counted and model.family.generative() is model.family:
+    if counted and has_likelihoods(model):
         left.add_log_prior(scores, model.statistics.class_count)
         normalize(scores, np.where(model.log_prior > -np.inf, 0, -np.inf))
     else:

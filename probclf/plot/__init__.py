@@ -5,7 +5,8 @@ Each takes the `ax` to draw on, or makes a figure, and returns the axes.
 
 from probclf.plot._explanation import explanation
 from probclf.plot._learning_curves import learning_curves
-from probclf.plot._models import decision_regions, densities, mean_posterior
+from probclf.plot._mean import mean_posterior
+from probclf.plot._models import decision_regions, densities
 from probclf.plot._quality import confusion, reject_curve, reliability, roc
 
 __all__ = [

@@ -1,4 +1,4 @@
-"""Plots of what a model believes: its regions, its densities, and a mean's posterior."""
+"""Plots of what a model believes: its regions and its densities."""
 
 from typing import Any
 
@@ -7,14 +7,12 @@ import scipy.sparse
 from numpy.typing import ArrayLike
 
 from probclf._types import Floats, MatrixLike
-from probclf._validation.arguments import check_whole
-from probclf._validation.labels import encode_labels
 from probclf._validation.matrix import as_rows
 from probclf.decision._arrays import check_numbers, plain_arrays, positions
 from probclf.decision._loss import rule_for
 from probclf.decision._rules import Rule, items
 from probclf.model_selection import MinimumRiskClassifier
-from probclf.model_selection._refits import take_rows, unfitted
+from probclf.model_selection._refits import take_rows
 from probclf.plot._style import (
     COLOURS,
     GREY,
@@ -24,6 +22,7 @@ from probclf.plot._style import (
     axes,
     cycled,
     feature_name,
+    feature_position,
     text,
 )
 
@@ -134,7 +133,7 @@ def densities(
     rule, model = _rule_and_model(model, loss)
     if not hasattr(model, "score_samples"):
         raise TypeError(f"{type(model).__name__} has no densities: it is not generative")
-    j = _feature(model, feature)
+    j = feature_position(model, feature)
     drawn = _drawn(model, [j])[:, 0]
     is_discrete = len(x := np.unique(drawn)) < len(drawn) / 4
     x = x if is_discrete else _span(drawn, _GRID, True)
@@ -167,82 +166,6 @@ def densities(
     return ax
 
 
-def mean_posterior(
-    model: Any,
-    X: MatrixLike,
-    y: ArrayLike,
-    label: Any = None,
-    feature: int | str = 0,
-    *,
-    covariance: ArrayLike | None = None,
-    steps: ArrayLike | None = None,
-    ax: Axes | None = None,
-) -> Axes:
-    """Plot the posterior of a class's mean after more and more of its rows.
-
-    Parameters
-    ----------
-    model : Gaussian classifier
-        Only its arguments matter, such as its `conjugate_prior`. It is not changed.
-    X : array or frame of shape (n_rows, n_features)
-    y : array-like of shape (n_rows,)
-    label : optional
-        The class. By default the first.
-    feature : int or str, default=0
-    covariance : float or array-like, optional
-        The class's covariance, if it is known.
-    steps : sequence of int, optional
-        The numbers of the class's rows after which to draw. By default five, up to all.
-    ax : matplotlib Axes, optional
-
-    Examples
-    --------
-    >>> from probclf import GaussianNB
-    >>> ax = mean_posterior(GaussianNB(), [[1], [2], [3], [6]], ["a"] * 4, covariance=9)
-    >>> ax.get_legend_handles_labels()[1]
-    ['1 row', '2 rows', '3 rows', '4 rows']
-    """
-    if not (hasattr(model, "mean_posterior") and hasattr(model, "partial_fit")):
-        raise TypeError(f"model must be a Gaussian classifier that streams; got {model!r}")
-    classes, codes = encode_labels(y, as_rows(X, "gaps").n_rows)
-    label = items(classes)[0] if label is None else label
-    own = np.flatnonzero(codes == positions([label], classes, "label"))
-    if steps is None:
-        steps = np.geomspace(min(1 + (covariance is None), len(own)), len(own), 5).round()
-        steps = steps.astype(int)
-    counts = sorted({check_whole(n, "each of steps", 1, len(own)) for n in items(steps)})
-
-    stream, seen, curves = unfitted(model, "model"), 0, {}
-    for n in counts:
-        rows = np.arange(seen, seen := own[n - 1] + 1)
-        stream.partial_fit(take_rows(X, rows), classes[codes[rows]], classes)
-        belief, j = stream.mean_posterior(label, covariance), _feature(stream, feature)
-        if 0 < np.subtract(*belief.interval(0.5)[::-1])[j] < np.inf:
-            curves[n] = belief.marginal(j)
-    if not curves:
-        raise ValueError(
-            f"the rows of {label!r} are too few, or too alike, to give its mean a density:"
-            " pass its covariance, or a model with a conjugate_prior"
-        )
-
-    from matplotlib import colormaps
-
-    ax = axes(ax)
-    ends = np.array([curve.ppf([0.15, 0.85]) for curve in curves.values()])
-    limits = ends.mean() + 1.6 * (np.array([ends.min(), ends.max()]) - ends.mean())
-    shades = colormaps["viridis"](np.linspace(0.85, 0, len(curves)))
-    for (n, curve), shade in zip(curves.items(), shades, strict=True):
-        x = np.union1d(
-            np.linspace(limits[0], limits[1], _GRID),
-            curve.ppf(np.linspace(0.001, 0.999, 200)),
-        )
-        ax.plot(x, curve.pdf(x), color=shade, label=f"{n:,} row{'s' * (n > 1)}")
-    ax.set(xlabel=f"mean of {feature_name(stream, j)} in class {text(label)}", xlim=limits)
-    ax.set(ylabel="posterior density", ylim=(0, None))
-    ax.legend()
-    return ax
-
-
 def _rule_and_model(model: Any, loss: Any) -> tuple[Rule, Any]:
     if isinstance(model, MinimumRiskClassifier):
         loss = model._require_fitted().loss if loss is None else loss
@@ -261,14 +184,6 @@ def _action_colours(rule: Rule, labels: list[Any]) -> list[str]:
         ]
     suits = dict(zip(rule.best(np.eye(k)).tolist()[::-1], range(k)[::-1], strict=True))
     return [cycled(COLOURS, suits.get(a, k + a)) for a in range(len(actions))]
-
-
-def _feature(model: Any, feature: int | str) -> int:
-    if not isinstance(feature, str):
-        return check_whole(feature, "feature", 0, model.n_features_in_ - 1)
-    if feature not in (names := list(getattr(model, "feature_names_in_", ()))):
-        raise ValueError(f"feature={feature!r} is not among the names {names[:10]}")
-    return names.index(feature)
 
 
 def _drawn(model: Any, columns: list[int]) -> Floats:

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
+from probclf._validation.arguments import check_whole
+
 if TYPE_CHECKING:
     from matplotlib.axes import Axes as Axes
 else:
@@ -60,3 +62,12 @@ def feature_name(model: Any, j: int) -> str:
     """Return the name of a model's feature."""
     names = getattr(model, "feature_names_in_", None)
     return f"feature {j}" if names is None else text(names[j])
+
+
+def feature_position(model: Any, feature: int | str) -> int:
+    """Return the column of a model's feature, given that or its name."""
+    if not isinstance(feature, str):
+        return check_whole(feature, "feature", 0, model.n_features_in_ - 1)
+    if feature not in (names := list(getattr(model, "feature_names_in_", ()))):
+        raise ValueError(f"feature={feature!r} is not among the names {names[:10]}")
+    return names.index(feature)

@@ -86,6 +86,17 @@ def test_new_rows_get_probabilities_that_come_true(inner):
     assert not inner.__sklearn_is_fitted__()
 
 
+def test_a_true_model_is_left_nearly_as_it_is():
+    rng = np.random.default_rng(0)
+    y = (rng.random(4000) < 0.1).astype(int)
+    X = rng.normal(2 * y[:, None], 1, (4000, 1))
+    for inner in (probclf.LogisticRegression(), probclf.LinearDiscriminantAnalysis()):
+        model = Calibrated(inner).fit(X, y)
+        assert_allclose(
+            [model.scale_, model.exponent_, *model.bias_], [1, 0, 0, 0], atol=0.05
+        )
+
+
 def test_the_alpha_of_least_calibrated_loss_wins():
     X, y = repetitive(200, d=300)
     model = Calibrated(MultinomialNB(), [0, 1e-6, 5, 1e6]).fit(X, y)

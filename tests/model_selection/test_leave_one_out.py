@@ -14,7 +14,14 @@ from scipy.special import log_softmax
 from sklearn import naive_bayes
 from sklearn.feature_extraction.text import CountVectorizer
 
-from probclf import BernoulliNB, ComplementNB, GeometricNB, MultinomialNB, PoissonNB
+from probclf import (
+    BernoulliNB,
+    ComplementNB,
+    GeometricNB,
+    LogisticRegression,
+    MultinomialNB,
+    PoissonNB,
+)
 from probclf._validation.matrix import as_rows
 from probclf.families._left_out import LeftOut, left_out_lengths, left_out_scores
 from probclf.model_selection import leave_one_out
@@ -158,6 +165,17 @@ def test_a_row_that_takes_every_column_with_it_gets_the_prior(kind, params):
     prior = [1 / 2, 1 / 2] if kind is ComplementNB else [1 / 3, 2 / 3]
     for groups in (None, [0, 1, 2, 3]):
         assert_allclose(np.exp(leave_one_out(kind(**params), X, y, groups)[0]), prior)
+
+
+def test_a_model_without_statistics_is_refitted_for_groups_only():
+    X, y = documents(1, n=40)
+    model, rows = LogisticRegression(tol=1e-10), np.arange(40) % 4 == 0
+    got = leave_one_out(model, X, y, np.arange(40) % 4)[rows]
+    assert_allclose(
+        got, model.fit(X[~rows], y[~rows]).predict_log_proba(X[rows]), atol=1e-6
+    )
+    with pytest.raises(ValueError, match="once for every row"):
+        leave_one_out(model, X, y)
 
 
 def test_what_the_model_has_learned_neither_matters_nor_changes():
