@@ -36,10 +36,8 @@ def term_shares(
         groups = [of[columns] for of, columns in zip(logistic.groups, views, strict=True)]
         length = document_length(logistic.squares[np.concatenate(groups)].sum(dtype=float))
         for share, group in zip(shares, groups, strict=True):
-            odds = (
-                logistic.weights[group, c].astype(float) - logistic.weights[group, against]
-            )
-            share += factors[-1] / length * odds
+            own, other = (logistic.weights[group, k].astype(float) for k in (c, against))
+            share += factors[-1] / length * (own - other)
     return list(zip(views, shares, strict=True))
 
 

@@ -33,8 +33,9 @@ _C = 100.0
 _FOLDS = 5
 _PASSES = 15
 _TOLERANCE = 0.06  # of the first pass's steps: closer changes no score that matters
-_MOST_BYTES, _MOST_WORK = 2e9, 1e10
-_PIECE = 1 << 24  # entries visited in one call: about 50 ms
+_MOST_BYTES = 2e9
+_MOST_WORK = 1e10  # entries times classes
+_PIECE = 1 << 24  # entries visited in one call: about 0.1 s
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,9 +95,8 @@ class LogisticScorer:
         """Write the score of each document and class, less the intercept."""
         sums = np.empty((len(views), len(out), out.shape[1] + 1))
         for (columns, starts), groups, part in zip(views, self.groups, sums, strict=True):
-            self._scorer.score(
-                Bags(groups.take(columns), starts).rows(len(self.weights)), part
-            )
+            grouped = Bags(groups.take(columns), starts)
+            self._scorer.score(grouped.rows(len(self.weights)), part)
         total = sums.sum(axis=0)
         np.divide(total[:, :-1], document_length(total[:, -1:]), out=out)
 
@@ -151,6 +151,7 @@ def _solve(
     scores = np.empty((len(held_out), n_classes))
 
     def begin(first: int) -> tuple[kernels.Panel, Any, Any]:
+        # Each class has a regression without each fold, and then one on all the rows.
         classes, left_out = np.divmod(np.arange(first, first + width), _FOLDS + 1)
         signs = np.where(sample.labels[:, None] == classes, np.int8(1), np.int8(-1))
         signs *= (folds[:, None] != left_out) & (classes < n_classes)

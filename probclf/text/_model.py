@@ -98,9 +98,8 @@ class TextModel(Model):
         return self._closed(self.corpus, self._compiled)
 
     def _closed(self, corpus: Corpus, compiled: tuple[Mixture, list[Pair]]) -> Self:
-        twin = replace(
-            self, runs=(replace(corpus, sample=None),), known_mixture=compiled[0]
-        )
+        runs = (replace(corpus, sample=None),)
+        twin = replace(self, runs=runs, known_mixture=compiled[0])
         twin.__dict__["_compiled"] = compiled
         return twin
 

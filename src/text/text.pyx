@@ -1,6 +1,6 @@
-"""From documents to rows of term counts.
+"""From documents to rows of term counts, and what is computed on those rows.
 
-    document --Tokenizer--> spans of UTF-8 --Terms--> numbers --Counter--> a sparse row
+    document --Tokenizer--> spans of UTF-8 --Terms--> numbers --Learner--> a sparse row
 
 Every term, be it a word or an n-gram, is a span of bytes, so one table serves them all.
 UTF-8 (with lone surrogates let through) sorts by code point, as `str` does, and never
@@ -17,6 +17,7 @@ include "ordering.pxi"
 include "unicode.pxi"
 include "characters.pxi"
 include "tokenizer.pxi"
+include "locating.pxi"
 include "counters.pxi"
 include "weighting.pxi"
 include "descent.pxi"
