@@ -27,6 +27,7 @@ from probclf.plot._style import (
 )
 
 _GRID = 400
+_WIDE = (8, 4.8)  # inches, with room for a legend beside the axes
 _MOST_POINTS = 2000
 _MOST_ENTRIES = 16  # in a legend
 
@@ -77,7 +78,7 @@ def decision_regions(
         taken = rule.best(model.predict_proba(plane)).reshape(_GRID, _GRID)
         distances = inner.mahalanobis(plane) if hasattr(inner, "mahalanobis") else None
 
-    ax, colours = axes(ax), _action_colours(rule, labels)
+    ax, colours = axes(ax, figsize=_WIDE), _action_colours(rule, labels)
     for a, action in enumerate(items(rule.actions)):
         ax.fill([], [], color=colours[a], alpha=0.25, label=f"decide {text(action)}")
         if (region := taken == a).any():
@@ -96,7 +97,8 @@ def decision_regions(
         if distances is not None:
             height = distances[:, c].reshape(_GRID, _GRID)
             ax.contour(*grid, height, [1, 2], colors=style["color"], linestyles=LINES[:2])
-            ax.scatter(*inner.means_[c], 60, ec="black", zorder=3, **style)
+            name = text(label) if truth is None else None
+            ax.scatter(*inner.means_[c], 60, ec="black", zorder=3, label=name, **style)
     ax.set(xlabel=feature_name(model, 0), xlim=grid[0][0, [0, -1]])
     ax.set(ylabel=feature_name(model, 1), ylim=grid[1][[0, -1], 0])
     _legend_beside(ax)
@@ -140,7 +142,7 @@ def densities(
     joint = _log_joint(model, j, x)
     posteriors = softmax(joint, axis=1)
 
-    ax, labels = axes(ax), items(model.classes_)
+    ax, labels = axes(ax, figsize=_WIDE), items(model.classes_)
     twin: Any = ax.twinx()
     for c, label in enumerate(labels):
         colour, height = cycled(COLOURS, c), np.exp(joint[:, c])
