@@ -35,9 +35,12 @@ def _(family: Multinomial, counts: Counts, scorer: Scorer, left: LeftOut) -> Flo
     log_whole = np.log(totals + alpha * d)
 
     def forget_lost_columns(scores: Floats, row: OwnSums) -> None:
-        n_lost, which = np.unique(row.n_lost.ravel(), return_inverse=True)
-        shrinkage = log_whole - np.log(totals + alpha * np.maximum(d - n_lost[:, None], 1))
-        scores += row.lost * (log_whole - np.log(alpha)) + row.kept * shrinkage[which]
+        some = np.flatnonzero(row.n_lost)  # few, among short documents
+        kept, lost, n_lost = (
+            x.take(some, axis=0) for x in (row.kept, row.lost, row.n_lost)
+        )
+        shrinkage = log_whole - np.log(totals + alpha * np.maximum(d - n_lost, 1))
+        scores[some] += lost * (log_whole - np.log(alpha)) + kept * shrinkage
 
     taken = (own.kept + own.lost) * (1 if left.weights is None else left.weights)
     own_whole = less(totals[left.labels], taken) + alpha * np.maximum(d - own.n_lost, 1)
