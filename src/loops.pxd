@@ -112,7 +112,6 @@ cdef extern from "simd/loops.h" nogil:
             const int32_t*,
             const double*,
             const double*,
-            const double*,
             double*,
         ) noexcept nogil
         void (*score_diagonal)(const Quadratic*, Batch*, double*) noexcept nogil

@@ -70,7 +70,6 @@ def add_scatter(
             &labels[0],
             row_weights,
             &means[0, 0],
-            NULL,
             &scatter[0, 0],
         )
     finish_batch(&batch, rows)

@@ -176,7 +176,7 @@ typedef struct {
                         const Sums *to);
     void (*add_scatter)(Batch *batch, const int64_t *order, int64_t n,
                         const int32_t *labels, const double *weights, const double *means,
-                        const double *residues, double *scatter);
+                        double *scatter);
 
     /* quadratic.h */
     void (*score_diagonal)(const Quadratic *form, Batch *batch, double *scores);

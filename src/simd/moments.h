@@ -144,7 +144,7 @@ static int64_t list_lines(const Matrix *m, const int64_t *order, int64_t n,
  * Only the lower triangle is right. A row's mean is that of its label. */
 static void add_scatter(Batch *batch, const int64_t *order, int64_t n,
                         const int32_t *labels, const double *weights, const double *means,
-                        const double *residues, double *scatter) {
+                        double *scatter) {
     const Matrix *m = batch->matrix;
     int64_t d = m->n_columns, n_strips = (d + 7) / 8 * 8 / LANES;
     int64_t step = d > 64 ? DEPTH : DEPTH / 2; /* then all of A stays in L1 */
