@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 from probclf._errors import warn
 from probclf._kernels.rows import Rows
 from probclf._statistics.histogram import Histogram
+from probclf._statistics.pairs import require_pairs
 from probclf._types import Floats, MatrixLike
 from probclf._validation.arguments import check_weights
 from probclf._validation.columns import naming
@@ -75,7 +76,14 @@ class Discretizing:
         weights = check_weights(sample_weight, frame.n_rows)
         counted = None if weights is None else weights > 0
         classes, labels = encode_labels(y, frame.n_rows)
+        # Very wide tables are refused at once, and not after every column has been read.
+        require_pairs(np.ones(schema.count, np.int64), len(classes))
         given, small, stale = self._given_cuts(schema), frame.small_codes(weights), []
+
+        def levels(values: list[Any]) -> Levels | None:
+            """Return those seen. Codes 0, 1, 2 and so on are read in place."""
+            in_place = self.numeric != "categorical" and {*values} == {*range(len(values))}
+            return Levels.of(values, in_place) if values else None
 
         def encoding(j: int, past: Encoding | None) -> Encoding | None:
             if j in given:
@@ -84,17 +92,17 @@ class Discretizing:
                 stale.append(schema.labels[j])
                 return past
             if j in small and _CODES.issuperset(small[j]):
-                return _levels(small[j])
+                return levels(small[j])
             column = frame.column(j)
             is_label = isinstance(past, Levels) and not _CODES.issuperset(
                 past.seen.tolist()
             )
             if column.kind != "numbers" or self.numeric == "categorical" or is_label:
-                return _levels(column.distinct(counted))
+                return levels(column.distinct(counted))
             x = column.numbers.astype(np.float64)
             histogram = Histogram.of(x, labels, len(classes), weights)
             if _CODES.issuperset(values := histogram.low.tolist()):
-                return _levels(values)
+                return levels(values)
             if past is not None:
                 raise ValueError(
                     "earlier rows held only codes from 0 to 9, and these hold other"
@@ -161,8 +169,3 @@ def check_schema(schema: Any, sizes: Any) -> None:
     """Raise ValueError unless a schema from a file gives codes of just these sizes."""
     if not (isinstance(schema, Schema) and np.array_equal(schema.sizes, sizes)):
         raise ValueError("its counts do not match its categories")
-
-
-def _levels(values: list[Any]) -> Levels | None:
-    """Return the levels seen. If they are 0, 1, 2 and so on, they are read in place."""
-    return Levels.of(values, {*values} == {*range(len(values))}) if values else None

@@ -164,10 +164,10 @@ def require_pairs(sizes: Indices, n_classes: int) -> None:
     """Refuse, before it is allocated, a table that would not fit in memory."""
     require_memory(
         8.0 * _COPIES * (n_classes * _n_pairs(sizes) + len(sizes) ** 2),
-        f"the pairs among {sizes.sum():,} levels of {len(sizes):,} columns, in"
-        f" {n_classes:,} classes,",
-        f"keep fewer columns or levels (column {sizes.argmax()} has {sizes.max():,}), or"
-        " use naive Bayes",
+        f"the pair counts of {len(sizes):,} columns in {n_classes:,} classes",
+        "use naive Bayes, or keep fewer columns"
+        + f" and levels (column {sizes.argmax()} has {sizes.max():,})"
+        * int(sizes.max() > 2),
     )
 
 

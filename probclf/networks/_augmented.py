@@ -47,6 +47,11 @@ class _PairClassifier(Discretizing, GenerativeClassifier):
             "Floats", model.attribute("information", lambda: model.statistics.information)
         )
 
+    @property
+    def _streams_exactly(self) -> bool:
+        """Whether any batching of the rows that it has seen would give this model."""
+        return len(self.cuts_) == len(self.cuts or ())
+
     def _learn(
         self, past: Summary | None, X: MatrixLike, y: Any, classes: Any, sample_weight: Any
     ) -> Self:

@@ -1,4 +1,4 @@
-"""The classifiers that model dependence, and the ensembles of naive Bayes."""
+"""The classifiers that are made of pair counts."""
 
 import numpy as np
 from scipy.special import logsumexp
