@@ -14,6 +14,7 @@ from probclf._model_file import StrPath
 from probclf._types import Floats, MatrixLike, Seed
 from probclf._validation.arguments import check_seed, check_whole
 from probclf.families.categorical import Categorical
+from probclf.networks._conversion import tables_of
 from probclf.networks._elimination import log_joint
 from probclf.networks._joint import (
     Graph,
@@ -153,6 +154,28 @@ class BayesianNetwork(Estimator[Joint]):
         from probclf.networks._bif import read_bif  # the readers of files load slowly
 
         return cls.from_tables(*read_bif(path))
+
+    @classmethod
+    def from_classifier(cls, classifier: Any, target: Node = "class") -> Self:
+        """Return the network that gives a fitted classifier's posteriors.
+
+        Parameters
+        ----------
+        classifier : TreeAugmentedNB, CategoricalNB, BernoulliNB or a discrete MixedNB
+            Its features become nodes, by name or else by position. The states of one that
+            was cut into intervals are strings such as ``"(0.5, inf]"``.
+        target : node, default="class"
+            The name of the node for the class.
+
+        Examples
+        --------
+        >>> from probclf import BayesianNetwork, CategoricalNB
+        >>> model = CategoricalNB().fit({"sky": ["sun", "rain"]}, ["walk", "stay"])
+        >>> network = BayesianNetwork.from_classifier(model)
+        >>> round(network.query("class", {"sky": "sun"})["walk"], 3)
+        0.667
+        """
+        return cls.from_tables(*tables_of(classifier, target))
 
     @property
     def parents_(self) -> Graph:
