@@ -224,7 +224,8 @@ cdef class Piece:
                         loops.sum_rows(z, n, width, &sums[d, 0])
                 if squares is not None:
                     for i in range(batch.starts[n] if self.matrix.starts.data else n * d):
-                        batch.values[i] *= batch.values[i]
+                        # Finite, so that a weight of 0 still cancels it.
+                        batch.values[i] = min(batch.values[i] * batch.values[i], 1e308)
                     loops.scatter_amounts(&batch, first, z, width, &squares[0, 0])
         finish_batch(&batch, self.rows)
         return loss

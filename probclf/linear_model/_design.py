@@ -51,6 +51,11 @@ def arrange(
     """Check all the values of X, and arrange its columns."""
     passes = Passes(rows, 1, weights=weights)
     totals, squares = _moments(passes, rows.n_features)
+    if not penalty and (tiny := (squares < 1e-270) & (totals != 0)).any():
+        raise ValueError(
+            f"column {tiny.argmax()} of X is so small that its squares underflow:"
+            " scale it up"
+        )
     mean = totals / weights.sum() * fit_intercept
     centre = np.where(mean * mean * weights.sum() > 0.9999 * squares, mean, 0)
     if centre.any():

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from probclf._classifier.additive import Linear
+from probclf._errors import warn
 from probclf._types import Codes, Floats, Labels, MatrixLike, Seed
 from probclf._validation.arguments import (
     check_amount,
@@ -43,8 +44,8 @@ class LogisticRegression(Linear[LogisticModel]):
         For ``solver="liblinear"``. The answer does not depend on it.
     tol : float, default=1e-4
         Stop after a step that gains less than this share of the objective, or once all
-        further steps cannot gain ten times that. Below the default the share is
-        ``(100 * tol) ** 2``, so that the error in the weights goes as `tol`.
+        further steps cannot gain ten times that. Below the default the share falls as the
+        cube of `tol`, so that a tight one gives accurate weights too.
     fit_intercept : bool, default=True
     intercept_scaling : float, default=1
         For ``solver="liblinear"``: the value of the constant feature.
@@ -215,7 +216,7 @@ class LogisticRegression(Linear[LogisticModel]):
         if not (isinstance(self.C, Real) and float(self.C) > 0):
             raise ValueError(f"C must be a number above 0, or np.inf; got {self.C!r}")
         if self.penalty is None and self.C not in (1, math.inf):
-            raise ValueError(f"penalty=None leaves no use for C={self.C}: drop one of them")
+            warn(f"Setting penalty=None will ignore the C of {self.C}: drop one of them")
         return 0.0 if self.penalty is None else min(1 / float(self.C), 1e250)
 
     def _checked_constant(self) -> float | None:
@@ -224,8 +225,10 @@ class LogisticRegression(Linear[LogisticModel]):
             raise ValueError(f"solver must be one of {_SOLVERS}; got {self.solver!r}")
         dual = check_flag(self.dual, "dual")
         if self.solver != "liblinear":
-            if dual or self.intercept_scaling != 1:
-                raise ValueError('dual and intercept_scaling need solver="liblinear"')
+            if dual:
+                raise ValueError('dual=True needs solver="liblinear": leave dual out')
+            if self.intercept_scaling != 1:
+                warn('intercept_scaling has no effect unless solver="liblinear"')
             return None
         if self.estimate == "predictive":
             raise ValueError('estimate="predictive" has a free intercept: leave solver out')

@@ -18,8 +18,9 @@ from probclf.linear_model._preconditioner import Preconditioner
 Outcome = Literal["converged", "unfinished", "separable"]
 
 _ROUNDING = 1e-13  # the objective's value cannot confirm a smaller gain
-_SETTLED = 1e-7  # of an average row's weight: so small a gain leaves finite scores still
-_MOST_PRODUCTS = 250  # for one step
+_CREEP = 0.01  # a gain this small, in average rows' weights, should be one of the last
+_MOST_CREEPS = 10
+_MOST_PRODUCTS = 150  # for one step
 
 
 class Result(NamedTuple):
@@ -38,14 +39,14 @@ def minimise(
     report: Callable[[int, float], None],
 ) -> Result:
     """Descend from the best of `starts`."""
-    # The error in the weights goes as the root of the gain, and should go as tol.
-    goal = max(min(tol, (100 * tol) ** 2), 1e-24)
+    # A tight tol asks for digits of the weights, whose error is the root of the gain.
+    goal = max(tol * min(1, 1e4 * tol) ** 2, 1e-24)
     gradient, trial = objective.new_gradient(), objective.new_point()
     point = starts[0]
     if len(starts) > 1:
         point = min(starts, key=lambda start: objective.evaluate(start, gradient))
     value = objective.evaluate(point, gradient)
-    find_step, last_gain = _StepFinder(objective), math.inf
+    find_step, last_gain, n_creeps = _StepFinder(objective), math.inf, 0
     for n_steps in range(1, max_steps + 1):
         if not (found := find_step(gradient, value, goal)):
             return Result(point, n_steps - 1, "converged")
@@ -55,9 +56,10 @@ def minimise(
         report(n_steps, value)
         stalled = last_gain / 2 < gain < _ROUNDING * value
         done = gain <= goal * value or stalled
-        settled = gain < _SETTLED
-        if not objective.penalty and (done or settled) and _runs_away(objective, step):
-            if settled:
+        creeping = gain < _CREEP
+        if not objective.penalty and (done or creeping) and _runs_away(objective, step):
+            n_creeps += creeping
+            if n_creeps == _MOST_CREEPS:
                 return Result(point, n_steps, "separable")
         elif done:
             return Result(point, n_steps, "converged")
@@ -72,6 +74,7 @@ class _StepFinder:
         self._objective, self._preconditioner = objective, Preconditioner(objective)
         self._points = [objective.new_point() for _ in range(3)]
         self._product = objective.new_gradient()
+        self._n_steps = self._staleness = 0
 
     def __call__(
         self, gradient: Floats, value: float, goal: float
@@ -79,7 +82,12 @@ class _StepFinder:
         """Return a step and its expected gain, if one is needed. `gradient` is used up."""
         step, direction, fresh = self._points
         residual, product = gradient, self._product
-        self._preconditioner.update()
+        self._n_steps += 1
+        if self._n_steps <= 2 or self._staleness >= self._preconditioner.lifetime:
+            self._preconditioner.update()
+            self._staleness = 0
+        # The first steps are rough, since the curvature changes so much between them.
+        slack = max(0.3, min(0.8, 8 / self._n_steps))
         step.fill(0)
         self._preconditioner.apply(residual, direction)
         if self._preconditioner.most_gain(residual, direction) <= 10 * goal * value:
@@ -88,16 +96,17 @@ class _StepFinder:
         gain = 0.0
         for n_products in range(1, _MOST_PRODUCTS + 1):
             self._objective.curve(direction, product)
+            self._staleness += 1
             curvature = dot(product, direction)
             if not (energy > 0 and curvature > 0):
                 break
             length = energy / curvature
             blend(step, 1, step, -length, direction)
             gain += length * energy / 2
-            # Nash's rule: stop once a product gains much less than those before it did.
+            # Nash's rule: stop once a product gains less than those before it did.
             # A step that would end the search must also have solved most of its system.
             last = gain <= goal * value
-            if not last and n_products * length * energy / 2 < gain / 2:
+            if not last and n_products * length * energy / 2 < slack * gain:
                 break
             blend(residual, 1, residual, -length, product)
             self._preconditioner.apply(residual, fresh)

@@ -37,8 +37,11 @@ class Preconditioner:
         self._blocks = objective.design.rare is None and cost < max(
             16 * _TRIFLE, 30 * one_pass
         )
+        self.lifetime = 0 if self._blocks else 4
+        """The products with the Hessian after which an update is worth its cost."""
         self._solve: Callable[[Floats, Floats], None]
         self._rare_step = 0.0
+        self._variances: Floats | None = None
 
     def update(self) -> None:
         """Follow the objective to its current point."""
@@ -76,7 +79,15 @@ class Preconditioner:
         mean = sums * reciprocal(mass) * objective.fit_intercept
         mean[-1] = 0
         self._mean, self._mass = mean, mass
-        scale = np.maximum(squares - mean * sums, 1e-6 * squares) + objective.penalty
+        spread = np.maximum(squares - mean * sums, 1e-6 * squares)
+        if self._variances is None:
+            self._variances = (spread.sum(axis=1) * reciprocal(mass.sum(keepdims=True)))[
+                :, None
+            ]
+        # A feature whose rows are all certain has next to no curvature, until it moves.
+        np.maximum(spread, self._variances * (1e-4 * mass), out=spread)
+        # Most directions curve less than the diagonal says, and none less than the penalty.
+        scale = spread / 2 + objective.penalty
         scale[-1] = mass * objective.fit_intercept
         scale = reciprocal(scale)
         scale[:, objective.n_scores :] = 0
@@ -115,7 +126,9 @@ class Preconditioner:
             :, : objective.n_scores
         ]
         X = self._whole.take(np.arange(len(p)))
-        return np.array([gram(X, objective.weights * q * (1 - q)) for q in p.T])
+        curvatures = objective.weights * p.T * (1 - p.T)
+        curvatures += 1e-12 * objective.weights * curvatures.max()  # for certain rows
+        return np.array([gram(X, curvature) for curvature in curvatures])
 
     def _sampled_blocks(self) -> Floats:
         """Estimate each block from the rows that weigh most in it, however many there are.

@@ -7,7 +7,7 @@ import numpy as np
 from probclf.plot._style import COLOURS, LINES, MARKERS, Axes, axes, cycled, text
 
 if TYPE_CHECKING:
-    from probclf.model_selection._learning_curves import LearningCurves
+    from probclf.model_selection import LearningCurves
 
 _TITLES = {
     "accuracy": "accuracy",
@@ -39,7 +39,7 @@ def learning_curves(
     Examples
     --------
     >>> from probclf import MultinomialNB
-    >>> from probclf.model_selection._learning_curves import learning_curves as measured
+    >>> from probclf.model_selection import learning_curves as measured
     >>> X, y = [[3, 0], [0, 3]] * 10, [0, 1] * 10
     >>> learning_curves(measured([MultinomialNB()], X, y), "log_loss").get_ylabel()
     'log loss'

@@ -19,7 +19,6 @@ X, Y = load_iris(return_X_y=True)
         ({"penalty": "elasticnet"}, "L1 and elastic net are not supported"),
         ({"l1_ratio": 0.5}, "L1 and elastic net are not supported"),
         ({"penalty": "none"}, "penalty must be"),
-        ({"penalty": None, "C": 3}, "no use for C"),
         ({"C": 0}, "C must be"),
         ({"C": np.nan}, "C must be"),
         ({"tol": -1}, "tol must be"),
@@ -27,7 +26,6 @@ X, Y = load_iris(return_X_y=True)
         ({"solver": "adam"}, "solver must be"),
         ({"solver": "liblinear"}, "only two classes"),
         ({"dual": True}, "liblinear"),
-        ({"intercept_scaling": 5}, "liblinear"),
         ({"estimate": "ml"}, "C=np.inf"),
         ({"class_weight": "auto"}, "class_weight must be"),
         ({"class_weight": {0: -1}}, r"class_weight\[0\]"),
@@ -40,7 +38,21 @@ def test_a_bad_argument_is_named(params, message):
         LogisticRegression(**params).fit(X, Y)
 
 
-def test_values_whose_squares_overflow_are_refused():
+@pytest.mark.parametrize("params", [{"penalty": None, "C": 3}, {"intercept_scaling": 5}])
+def test_an_argument_without_effect_warns(params):
+    with pytest.warns(UserWarning, match="ignore the C|no effect"):
+        LogisticRegression(**params).fit(X[50:], Y[50:])
+
+
+def test_a_row_without_weight_may_hold_any_number():
+    wild = np.vstack([X, np.full(4, 1e300)])
+    model = LogisticRegression().fit(wild, [*Y, 0], np.arange(151) < 150)
+    assert_allclose(model.coef_, LogisticRegression().fit(X, Y).coef_, rtol=1e-6)
+
+
+def test_values_whose_squares_do_not_fit_are_refused():
+    with pytest.raises(ValueError, match=r"column 2 .* scale it up"):
+        LogisticRegression(C=np.inf).fit(X * [1, 1, 1e-200, 1], Y)
     with pytest.raises(ValueError, match=r"column 2 .* scale it down"):
         LogisticRegression().fit(X * [1, 1, 1e200, 1], Y)
 

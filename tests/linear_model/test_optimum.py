@@ -10,6 +10,7 @@ from scipy.special import softmax
 from sklearn import datasets
 
 from probclf import TfidfVectorizer
+from probclf.exceptions import ConvergenceWarning
 from probclf.linear_model import LogisticRegression, _design, _objective, _passes
 
 
@@ -98,9 +99,8 @@ def test_rare_words_are_solved_for_exactly(simd, monkeypatch, n_classes, fit_int
         C=10, tol=1e-10, fit_intercept=fit_intercept, warm_start=True
     )
     assert_stationary(model.fit(X, y, weights), X, y, weights)
-    cold = model.n_iter_[0]
     assert_stationary(model.set_params(C=11).fit(X, y, weights), X, y, weights)
-    assert model.n_iter_[0] < cold
+    assert model.set_params(tol=1e-4).fit(X, y, weights).n_iter_[0] <= 1
 
 
 def test_many_dense_features_reach_the_optimum():
@@ -162,3 +162,10 @@ def test_signal_in_the_difference_of_two_columns_is_found():
     y = duration + rng.logistic(size=20_000) > 1
     model = LogisticRegression().fit(np.column_stack([start, start + duration]), y)
     assert_allclose(model.coef_, [[-1, 1]], atol=0.05)
+
+
+def test_words_whose_rows_are_all_certain_do_not_end_the_search():
+    texts, y = corpus("r8.train")
+    X, y = TfidfVectorizer().fit_transform(texts[:1500]), np.array(y[:1500])
+    with pytest.warns(ConvergenceWarning, match="separable"):
+        assert objective(LogisticRegression(C=np.inf).fit(X, y), X, y) < 5

@@ -12,8 +12,8 @@ from sklearn.svm import LinearSVC
 
 from probclf import CountVectorizer, MultinomialNB
 from probclf.linear_model import LogisticRegression
-from probclf.model_selection._learning_curves import learning_curves
-from probclf.plot._learning_curves import learning_curves as plot
+from probclf.model_selection import learning_curves
+from probclf.plot import learning_curves as plot
 
 X, Y = load_iris(return_X_y=True)
 
