@@ -4,6 +4,7 @@
 # holds the compiled kernels. Extending the path lets the two work as one.
 __path__ = __import__("pkgutil").extend_path(__path__, __name__)
 
+from probclf import information
 from probclf._classifier.additive import Explanation
 from probclf._config import show_config
 from probclf._goodness import GoodnessOfFit, goodness_of_fit
@@ -16,7 +17,7 @@ from probclf.discriminant_analysis import (
     LinearDiscriminantAnalysis,
     QuadraticDiscriminantAnalysis,
 )
-from probclf.ensemble import ModelAverage
+from probclf.ensemble import BoostedNB, ModelAverage, NBTree, OutputCodeNB
 from probclf.families import ConjugatePrior
 from probclf.linear_model import LogisticRegression
 from probclf.model_selection import Calibrated, MinimumRiskClassifier, leave_one_out
@@ -39,6 +40,7 @@ __all__ = [
     "AODE",
     "BayesianNetwork",
     "BernoulliNB",
+    "BoostedNB",
     "Calibrated",
     "CategoricalNB",
     "ComplementNB",
@@ -57,6 +59,8 @@ __all__ = [
     "MixedNB",
     "ModelAverage",
     "MultinomialNB",
+    "NBTree",
+    "OutputCodeNB",
     "PoissonNB",
     "QuadraticDiscriminantAnalysis",
     "TextClassifier",
@@ -65,6 +69,7 @@ __all__ = [
     "TreeAugmentedNB",
     "__version__",
     "goodness_of_fit",
+    "information",
     "leave_one_out",
     "load",
     "set_num_threads",

@@ -8,6 +8,7 @@ from probclf.plot._learning_curves import learning_curves
 from probclf.plot._mean import mean_posterior
 from probclf.plot._models import decision_regions, densities
 from probclf.plot._quality import confusion, reject_curve, reliability, roc
+from probclf.plot._tree import tree
 
 __all__ = [
     "confusion",
@@ -19,4 +20,5 @@ __all__ = [
     "reject_curve",
     "reliability",
     "roc",
+    "tree",
 ]
