@@ -17,6 +17,7 @@ from probclf.model_selection._refits import (
     check_groups,
     leaving_out,
     refits,
+    streams,
     take_rows,
     unfitted,
 )
@@ -78,7 +79,7 @@ def leave_one_out(
         if (log_posteriors := _by_formula(learned, left)) is not None:
             return log_posteriors
 
-    if codes is None and not hasattr(whole, "partial_fit"):
+    if codes is None and not streams(whole):
         raise ValueError(
             f"{type(model).__name__} would have to be fitted once for every row. Pass"
             " groups to fit it once for each: numpy.arange(len(y)) % 10 makes ten folds."

@@ -76,6 +76,11 @@ def take_rows(X: MatrixLike, index: Indices) -> MatrixLike:
     return (X if library == "polars" else np.asanyarray(X))[index]
 
 
+def streams(model: Any) -> bool:
+    """Return whether a fitted model's rows, learned in batches, give that same model."""
+    return hasattr(model, "partial_fit") and getattr(model, "_streams_exactly", True)
+
+
 def refits(
     model: Any, X: MatrixLike, y: Labels, weights: Floats | None, groups: Codes
 ) -> Iterator[Refit]:
@@ -87,7 +92,7 @@ def refits(
     order = np.flatnonzero(weights)
     order = order[np.argsort(groups[order], kind="stable")]
     members = np.split(order, np.flatnonzero(np.diff(groups[order])) + 1)
-    if len(members) <= _FEW_GROUPS or not hasattr(model, "partial_fit"):
+    if len(members) <= _FEW_GROUPS or not streams(model):
         for rows in members:
             others = np.where(groups == groups[rows[0]], 0, weights)
             yield unfitted(model, "model").fit(X, y, sample_weight=others), rows
