@@ -119,7 +119,7 @@ class Levels(Encoding):
             if (negative := numbers < 0).any():
                 row = negative.argmax()
                 what = f"Negative values in data: X holds {numbers[row]}"
-                raise CellError(what, row, _ONLY_CODES)
+                raise CellError(what, row, "codes are 0 or more, and NaN is a missing cell")
             if numbers.dtype.kind != "f":
                 return numbers
             valid = (numbers == np.floor(numbers)) & (numbers <= LARGEST_CODE)

@@ -22,10 +22,11 @@ class Features(Storable):
     """The labels of a frame whose columns are numbered, as when a file has no header."""
 
     def __post_init__(self) -> None:
-        if self.names is not None and len(self.names) != self.count:
-            raise ValueError(
-                f"{len(self.names)} names were given for {self.count} features"
-            )
+        for labels in (self.names, self.numbers):
+            if labels is not None and len(labels) != self.count:
+                raise ValueError(
+                    f"{len(labels)} names were given for {self.count} features"
+                )
 
     @classmethod
     def of(cls, X: MatrixLike, rows: Rows) -> Self:
