@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from probclf._kernels.labels import number_objects, number_records
 from probclf._types import Codes
 from probclf._validation.labels import _as_records
-from probclf._validation.matrix import _numbers
+from probclf._validation.matrix import as_numbers
 
 Kind = Literal["numbers", "flags", "categories", "text", "blank"]
 """What a column holds. "categories" are numbers that their frame declares to be labels."""
@@ -56,7 +56,7 @@ class Column:
         if self.kind == "text":
             raise self.refusal("where numbers are expected")
         if self.codes is not None:
-            array = _numbers(np.array(self.values, dtype=object))[self.codes]
+            array = as_numbers(np.array(self.values, dtype=object))[self.codes]
         return array
 
     def distinct(self, counted: NDArray[np.bool_] | None) -> list[Any]:
@@ -133,7 +133,7 @@ def _from_numpy(array: NDArray[Any]) -> Column:
     array = np.asarray(array)
     if kind in "SU":
         return _from_factors(*_number(array))
-    array = _numbers(array)
+    array = as_numbers(array)
     if kind == "f":
         _refuse_infinity(array)
     # Floats are what any column turns into when all its cells are missing.

@@ -14,7 +14,7 @@ from probclf._kernels.rows import Rows, dense_rows
 from probclf._types import Floats, MatrixLike
 from probclf._validation.columns import Column, naming, read_column
 from probclf._validation.features import column_labels
-from probclf._validation.matrix import _check_two_dimensional, as_rows
+from probclf._validation.matrix import as_rows, check_two_dimensional
 
 
 class Frame:
@@ -123,7 +123,7 @@ class Frame:
                 raise ValueError("X must have rows of one length")
         else:
             array = X if np.ma.is_masked(X) else np.asarray(X)
-        _check_two_dimensional(array.shape)
+        check_two_dimensional(array.shape)
         if array.dtype.kind in "biufc" or not array.shape[1]:
             self.rows = as_rows(array, "gaps", allow_empty=True)
         return array.T

@@ -48,12 +48,12 @@ def _converted(X: MatrixLike, domain: Domain) -> Rows:
             X = X.astype(type(X.dtypes.iloc[0])(np.float64, 0))
         X = X.sparse.to_coo()
     if not scipy.sparse.issparse(X):
-        array = _numbers(_as_array(X))
-        _check_two_dimensional(array.shape)
+        array = as_numbers(_as_array(X))
+        check_two_dimensional(array.shape)
         return dense_rows(array, domain)
-    _check_two_dimensional(X.shape)
+    check_two_dimensional(X.shape)
     X = _as_csr(X)
-    data = _numbers(_vector(X.data, "data"))
+    data = as_numbers(_vector(X.data, "data"))
     indices, indptr = _index(X.indices, "indices"), _index(X.indptr, "indptr")
     return csr_rows(data, indices, indptr, X.shape[0], X.shape[1], domain)
 
@@ -65,7 +65,7 @@ def _is_sparse_frame(X: Any) -> bool:
 
 def _as_array(X: MatrixLike) -> NDArray[Any]:
     if isinstance(X, np.ma.MaskedArray) and np.ma.is_masked(X):
-        return np.where(X.mask, np.nan, _numbers(X.data))
+        return np.where(X.mask, np.nan, as_numbers(X.data))
     if hasattr(X, "iloc") and hasattr(X, "columns") and len(dtypes := set(X.dtypes)):
         # pandas would box each cell of a frame with nullable or mixed columns.
         plain = len(dtypes) == 1 and isinstance(next(iter(dtypes)), np.dtype)
@@ -77,7 +77,7 @@ def _as_array(X: MatrixLike) -> NDArray[Any]:
         raise ValueError(f"X must have rows of one length: {error}") from None
 
 
-def _numbers(array: NDArray[Any]) -> NDArray[Any]:
+def as_numbers(array: NDArray[Any]) -> NDArray[Any]:
     """Return `array` in a dtype that the kernels read, copying only if it is in another."""
     kind = array.dtype.kind
     if kind == "c":
@@ -110,7 +110,7 @@ def _first_stranger(array: NDArray[np.object_]) -> str:
     return ""
 
 
-def _check_two_dimensional(shape: tuple[int, ...]) -> None:
+def check_two_dimensional(shape: tuple[int, ...]) -> None:
     if len(shape) != 2:
         raise ValueError(
             f"Expected a 2D array of rows x features, and X has shape {shape}. Reshape your"
@@ -152,7 +152,7 @@ def _coordinates_as_csr(X: Any) -> Any:
     _check_range(row, X.shape[0])
     _check_range(column, X.shape[1])
     # The conversion sums duplicates, which must not wrap in a narrow dtype.
-    data = _numbers(X.data).astype(np.float64, copy=False)
+    data = as_numbers(X.data).astype(np.float64, copy=False)
     return scipy.sparse.coo_array((data, (row, column)), shape=X.shape).tocsr()
 
 
