@@ -16,7 +16,7 @@ from probclf._kernels.rows import Rows
 from probclf._posterior import map_blocks
 from probclf._scorers import Scorer
 from probclf._statistics.moments import Moments
-from probclf._types import Floats, MatrixLike
+from probclf._types import Floats, Labels, MatrixLike
 from probclf._validation.arguments import check_priors
 from probclf.families import Gaussian, MeanPosterior
 from probclf.families._normals import Normals
@@ -285,6 +285,10 @@ class GaussianBase(GenerativeClassifier):
     def _check_complete(self) -> None:
         """Raise what more rows might have cured, now that none are to come."""
         _ = self._model().normals
+
+    def _sample(self, *arguments: Any, **options: Any) -> tuple[Any, Labels]:
+        _ = self._model().normals  # the family alone could not name a singular class
+        return super()._sample(*arguments, **options)
 
     def _summary(self, *arguments: Any) -> GaussianSummary:
         return GaussianSummary(**super()._summary(*arguments)._state())

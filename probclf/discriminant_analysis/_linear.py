@@ -30,7 +30,8 @@ class DiscriminantSummary(GaussianSummary):
     @cached_property
     def centre(self) -> Floats:
         means = self.normals.means
-        return np.asarray(means[0] + self.priors @ (means - means[0]))
+        anchor = means[self.priors.argmax()]  # so that what is constant comes out exact
+        return np.asarray(anchor + self.priors @ (means - anchor))
 
     @property
     def factor(self) -> Floats:

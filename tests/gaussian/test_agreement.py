@@ -133,6 +133,7 @@ def test_new_priors_move_the_axes_as_a_fit_would():
     fitted = LinearDiscriminantAnalysis(n_components=1, priors=priors).fit(X, y)
     assert_allclose(model.with_priors(priors).transform(X), fitted.transform(X))
     assert_attributes(model.with_priors(priors), fitted, "coef_", "intercept_")
+    assert model.with_priors([0, 0, 1]).transform(X).shape == (len(X), 0)
 
 
 def test_frames_come_out_when_asked_for():

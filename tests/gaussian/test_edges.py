@@ -115,8 +115,9 @@ def test_a_singular_class_is_named_with_the_remedy(rows):
         model.fit(train[rows], labels[rows])
     assert_array_equal(model.predict_proba(X), posterior(QDA(), X))
     streamed = QDA().partial_fit(train[rows], labels[rows])
-    with pytest.raises(np.linalg.LinAlgError, match="not full rank"):
-        streamed.predict(X)
+    for call in (lambda: streamed.predict(X), streamed.sample):
+        with pytest.raises(np.linalg.LinAlgError, match=r"class '(ant|bee)'"):
+            call()
     assert streamed.partial_fit(X, labels).score(X, labels) > 0.5
 
 
