@@ -2,7 +2,7 @@
 
 import copy
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Set
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -307,7 +307,7 @@ def declared_classes(earlier: Labels | None, classes: Any) -> Labels | None:
     if classes is None:
         return earlier
     declared, _ = encode_labels(
-        list(classes) if isinstance(classes, set) else classes, None, "classes"
+        list(classes) if isinstance(classes, Set) else classes, None, "classes"
     )
     if not len(declared):
         raise ValueError("classes is empty: list every label, or leave it out")

@@ -91,6 +91,8 @@ def check_priors(priors: Any, classes: Labels, name: str) -> Floats:
     labels = classes.tolist()
     priors = by_label(priors)
     if isinstance(priors, Mapping):
+        # A NumPy date does not hash like the Python date that it equals.
+        priors = {k.item() if isinstance(k, np.generic) else k: priors[k] for k in priors}
         if priors.keys() != set(labels):
             raise ValueError(
                 f"{name} must name each class once: it lacks"

@@ -133,3 +133,16 @@ def test_the_columns_of_a_sparse_frame_may_differ_in_dtype():
 def test_what_is_no_number_is_pointed_out(given, message):
     with pytest.raises(ValueError, match=message):
         MultinomialNB().fit(given, [0, 1])
+
+
+def test_priors_may_be_keyed_by_the_dates_in_classes():
+    days = np.array(["2020-01-01", "2020-01-01", "2021-01-01"], "M8[D]")
+    model = MultinomialNB().fit(X, days)
+    priors = {model.classes_[1]: 1, model.classes_[0]: 0}
+    assert_array_equal(model.with_priors(priors).predict(X), days[[2, 2, 2]])
+
+
+@pytest.mark.parametrize("kind", [set, frozenset, dict.keys])
+def test_classes_may_be_any_set(kind):
+    model = MultinomialNB().partial_fit(X, [0, 0, 1], kind({2: "c", 0: "a", 1: "b"}))
+    assert model.classes_.tolist() == [0, 1, 2]
