@@ -5,26 +5,54 @@
 
 #include "vector.h"
 
-/* Add the prior to a row, and return its largest score, or NaN if it holds one. */
-INLINE double add_prior(double *row, const double *log_prior, int64_t n) {
+/* If n is small, return function(n, ...) from a copy of its own: a loop over a few classes
+ * is all overhead unless it is unrolled. */
+#define FEW(n, function, ...) case n: return function(n, __VA_ARGS__)
+#define RETURN_BY_CLASSES(n, ...)                                                      \
+    switch (n) {                                                                       \
+        FEW(2, __VA_ARGS__); FEW(3, __VA_ARGS__); FEW(4, __VA_ARGS__);                 \
+        FEW(5, __VA_ARGS__); FEW(6, __VA_ARGS__); FEW(7, __VA_ARGS__);                 \
+        FEW(8, __VA_ARGS__); FEW(9, __VA_ARGS__); FEW(10, __VA_ARGS__);                \
+        FEW(11, __VA_ARGS__); FEW(12, __VA_ARGS__); FEW(13, __VA_ARGS__);              \
+        FEW(14, __VA_ARGS__); FEW(15, __VA_ARGS__);                                    \
+    }
+
+/* Return a row's largest joint score, or NaN if it holds one. */
+INLINE double peak_of(const double *row, const double *log_prior, int64_t n) {
     double peak = -INFINITY;
     int64_t c = 0, unordered = 0;
-    if (n >= LANES) {
+    if (n >= 16) {
         Vector peaks = splat(-INFINITY);
         Bits nans = {0};
-        for (; c + LANES <= n; c += LANES) {
-            Vector joint = load(row + c) + load(log_prior + c);
-            store(row + c, joint);
+        for (; c < n; c += LANES) { /* the last vector may overlap the one before */
+            int64_t at = MIN(c, n - LANES);
+            Vector joint = load(row + at) + load(log_prior + at);
             peaks = larger(joint, peaks), nans |= (Bits)(joint != joint);
         }
         peak = max_lanes(peaks);
         UNROLL for (int lane = 0; lane < LANES; lane++) unordered |= nans[lane];
     }
     for (; c < n; c++) {
-        double joint = row[c] += log_prior[c];
+        double joint = row[c] + log_prior[c];
         peak = MAX(joint, peak), unordered |= joint != joint;
     }
     return unordered ? NAN : peak;
+}
+
+INLINE int64_t shift_rows(int64_t n_classes, double *restrict scores, int64_t n_rows,
+                          const double *restrict log_prior, double *restrict peaks) {
+    int64_t first_impossible = -1;
+    for (int64_t r = 0; r < n_rows; r++) {
+        double *row = scores + r * n_classes, peak = peak_of(row, log_prior, n_classes);
+        if (peaks) peaks[r] = isfinite(peak) ? peak : -INFINITY;
+        if (RARELY(!isfinite(peak))) {
+            if (first_impossible < 0) first_impossible = r;
+            memset(row, 0, n_classes * sizeof *row);
+            peak = peak_of(row, log_prior, n_classes);
+        }
+        for (int64_t c = 0; c < n_classes; c++) row[c] = row[c] + log_prior[c] - peak;
+    }
+    return first_impossible;
 }
 
 /* Turn log-likelihoods into joint scores less their row's peak, which goes to `peaks`
@@ -32,18 +60,8 @@ INLINE double add_prior(double *row, const double *log_prior, int64_t n) {
  * Returns the first such row, or -1. */
 static int64_t shift(double *scores, int64_t n_rows, int64_t n_classes,
                      const double *log_prior, double *peaks) {
-    int64_t first_impossible = -1;
-    for (int64_t r = 0; r < n_rows; r++) {
-        double *row = scores + r * n_classes, peak = add_prior(row, log_prior, n_classes);
-        if (peaks) peaks[r] = isfinite(peak) ? peak : -INFINITY;
-        if (!isfinite(peak)) {
-            if (first_impossible < 0) first_impossible = r;
-            memset(row, 0, n_classes * sizeof *row);
-            peak = add_prior(row, log_prior, n_classes);
-        }
-        for (int64_t c = 0; c < n_classes; c++) row[c] -= peak;
-    }
-    return first_impossible;
+    RETURN_BY_CLASSES(n_classes, shift_rows, scores, n_rows, log_prior, peaks);
+    return shift_rows(n_classes, scores, n_rows, log_prior, peaks);
 }
 
 /* The exponentials ignore the bounds of rows, so that few classes still fill a vector. */
@@ -66,12 +84,17 @@ INLINE double sum_of(const double *row, int64_t n) {
     return sum;
 }
 
-static void softmax(double *shifted, int64_t n_rows, int64_t n_classes) {
-    exponentiate(shifted, n_rows * n_classes, shifted);
-    for (double *row = shifted; row < shifted + n_rows * n_classes; row += n_classes) {
+INLINE void normalise_rows(int64_t n_classes, double *rows, int64_t n_rows) {
+    for (double *row = rows; row < rows + n_rows * n_classes; row += n_classes) {
         double scale = 1 / sum_of(row, n_classes);
         for (int64_t c = 0; c < n_classes; c++) row[c] *= scale;
     }
+}
+
+static void softmax(double *shifted, int64_t n_rows, int64_t n_classes) {
+    exponentiate(shifted, n_rows * n_classes, shifted);
+    RETURN_BY_CLASSES(n_classes, normalise_rows, shifted, n_rows);
+    normalise_rows(n_classes, shifted, n_rows);
 }
 
 /* Unless `peaks` is NULL, it becomes the log evidence. The peak's own 1 stays out of the
