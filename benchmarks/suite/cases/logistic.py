@@ -28,7 +28,7 @@ def short_texts() -> tuple[Any, np.ndarray]:
     if workloads.DATA:
         return tfidf("banking77.train")
     n_rows = int(10_000 * workloads.SCALE)
-    tokens, y = workloads._zipf_tokens(n_rows, 11, 77, 2_300, seed=0)
+    tokens, y = workloads.zipf_tokens(n_rows, 11, 77, 2_300, seed=0)
     arrays = np.full(tokens.size, 0.3), tokens.ravel(), np.arange(0, tokens.size + 1, 11)
     X = scipy.sparse.csr_matrix(arrays, (n_rows, 2_300))
     X.sum_duplicates()
