@@ -111,7 +111,8 @@ class Additive(Classifier[Fitted]):
         """Return the features that speak most for each class.
 
         A feature's weight here is what one unit of it adds to the log odds of the class,
-        against the other classes on average.
+        against the other classes on average. A class of prior 0, as one with no rows, has
+        no features and is not among the others.
 
         Parameters
         ----------
@@ -133,11 +134,8 @@ class Additive(Classifier[Fitted]):
         """
         model = self._require_fitted()
         n = check_whole(n, "n", 1)
-        names, contrast = _names(model, feature_names), _additive(model).contrasts()
-        return {
-            label: best_features(contrast(c), lambda best: names[best].tolist(), n)
-            for c, label in enumerate(model.classes.tolist())
-        }
+        names, contrasts = _names(model, feature_names), _additive(model).contrasts
+        return rank_features(model, contrasts, lambda best: names[best].tolist(), n)
 
 
 class Linear(Additive[Fitted]):
@@ -190,7 +188,22 @@ def explanation(
     return Explanation(label, against, score, prior, names[columns], shares[columns])
 
 
-def best_features(
+def rank_features(
+    model: Model,
+    contrasts: Callable[[Indices], Callable[[int], Floats]],
+    names_of: Callable[[Indices], list[Any]],
+    n: int,
+) -> dict[Any, list[tuple[Any, float]]]:
+    """Return each label's best features. Classes that the prior rules out take no part."""
+    possible = model.log_prior > -np.inf
+    contrast = contrasts(np.flatnonzero(possible))
+    return {
+        label: _best_features(contrast(c), names_of, n) if possible[c] else []
+        for c, label in enumerate(model.classes.tolist())
+    }
+
+
+def _best_features(
     weights: Floats, names_of: Callable[[Indices], list[Any]], n: int
 ) -> list[tuple[Any, float]]:
     """Return up to n pairs (name, weight), the largest first, and ties in column order."""

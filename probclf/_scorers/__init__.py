@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 
 from probclf._kernels.rows import Rows
-from probclf._types import Floats
+from probclf._types import Floats, Indices
 
 Score = Callable[[Rows, Floats], None]
 
@@ -37,5 +37,8 @@ class AdditiveScorer(Scorer):
         """Return the constants that go with `weights`."""
 
     @abstractmethod
-    def contrasts(self) -> Callable[[int], Floats]:
-        """Return a function from a class to its weights less the mean of the others'."""
+    def contrasts(self, among: Indices) -> Callable[[int], Floats]:
+        """Return a function from a class to its weights less the mean of the others'.
+
+        The class and the others are those listed in `among`.
+        """

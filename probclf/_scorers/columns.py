@@ -11,7 +11,7 @@ from probclf._kernels.rows import Rows, dense_rows
 from probclf._scorers import AdditiveScorer, Scorer
 from probclf._scorers.limit import LimitScorer
 from probclf._scorers.lookup import lead_of
-from probclf._types import Domain, Floats
+from probclf._types import Domain, Floats, Indices
 from probclf._validation.columns import CellError, naming
 from probclf._validation.frame import column_reader
 
@@ -96,12 +96,12 @@ class SumScorer(AdditiveScorer):
     def bias(self) -> NoReturn:
         self.weights()
 
-    def contrasts(self) -> Callable[[int], Floats]:
+    def contrasts(self, among: Indices) -> Callable[[int], Floats]:
         def contrast(c: int) -> Floats:
             X = self._typical(c)
             means = np.zeros(X.shape[1])
             for j, scores in self._each(dense_rows(X, "gaps")):
-                means[j] = lead_of(scores, c).mean()
+                means[j] = lead_of(scores, c, among).mean()
             return means
 
         return contrast

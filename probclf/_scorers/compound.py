@@ -57,8 +57,8 @@ class CompoundScorer(AdditiveScorer):
     def bias(self) -> Floats:
         return self._mean.bias()
 
-    def contrasts(self) -> Callable[[int], Floats]:
-        return self._mean.contrasts()
+    def contrasts(self, among: Indices) -> Callable[[int], Floats]:
+        return self._mean.contrasts(among)
 
 
 def _arrays(X: Any) -> tuple[Floats, Codes, Indices]:

@@ -16,7 +16,7 @@ import numpy as np
 
 from probclf._kernels.rows import Rows
 from probclf._scorers import AdditiveScorer, Score
-from probclf._types import Floats
+from probclf._types import Floats, Indices
 
 Log = Callable[[Any, Any, Any], Floats]
 """log(part / whole), or one piece of it, where 0 / 0 is one outcome of so many."""
@@ -87,9 +87,9 @@ class LimitScorer(AdditiveScorer):
     def bias(self) -> Floats:
         return resolve(self.leading.bias(), self.order.bias())
 
-    def contrasts(self) -> Callable[[int], Floats]:
+    def contrasts(self, among: Indices) -> Callable[[int], Floats]:
         # Nearly every weight is infinite for some class. The leading terms still rank them.
-        return self.leading.contrasts()
+        return self.leading.contrasts(among)
 
     def _pieces(self, rows: Rows, leading: Floats) -> Floats:
         order = np.empty_like(leading)

@@ -12,7 +12,7 @@ from probclf._kernels.rows import Rows
 from probclf._scorers import AdditiveScorer, Score
 from probclf._scorers.weights import SparseWeights, Weights
 from probclf._statistics.table import Table
-from probclf._types import Floats
+from probclf._types import Floats, Indices
 
 
 class LinearScorer(AdditiveScorer):
@@ -62,13 +62,12 @@ class LinearScorer(AdditiveScorer):
     def bias(self) -> Floats:
         return np.diff(self._bias) if len(self._bias) == 2 else self._bias
 
-    def contrasts(self) -> Callable[[int], Floats]:
-        n_classes = self._slope.shape[0]
-        total = sum(self._slope[c] for c in range(n_classes))
+    def contrasts(self, among: Indices) -> Callable[[int], Floats]:
+        total = sum(self._slope[c] for c in among.tolist())
 
         def contrast(c: int) -> Floats:
             own: Floats = self._slope[c]
-            return own - (total - own) / max(n_classes - 1, 1)
+            return own - (total - own) / max(len(among) - 1, 1)
 
         return contrast
 

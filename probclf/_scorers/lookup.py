@@ -46,17 +46,18 @@ class LookupScorer(AdditiveScorer):
     def bias(self) -> Floats:
         return np.zeros(len(self.weights()))
 
-    def contrasts(self) -> Callable[[int], Floats]:
+    def contrasts(self, among: Indices) -> Callable[[int], Floats]:
         d = len(self._starts) - 1
         columns = np.repeat(np.arange(d), np.diff(self._starts))
 
         def contrast(c: int) -> Floats:
-            lead = lead_of(self._table[:-1], c)
+            lead = lead_of(self._table[:-1], c, among)
             return np.asarray(np.bincount(columns, self._probabilities[c] * lead, d), float)
 
         return contrast
 
 
-def lead_of(scores: Floats, c: int) -> Floats:
+def lead_of(scores: Floats, c: int, among: Indices) -> Floats:
     """Return, for each row of scores, that of class c less the mean of the others'."""
-    return np.asarray((scores[:, [c]] - scores).sum(axis=1) / max(scores.shape[1] - 1, 1))
+    leads = scores[:, [c]] - scores[:, among]
+    return np.asarray(leads.sum(axis=1) / max(len(among) - 1, 1))

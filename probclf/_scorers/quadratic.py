@@ -15,7 +15,7 @@ from probclf._kernels.rows import Rows, dense_rows
 from probclf._scorers import AdditiveScorer, Score, Scorer
 from probclf._scorers.affine import AffineScorer
 from probclf._statistics.moments import ratio
-from probclf._types import Floats, Mask
+from probclf._types import Floats, Indices, Mask
 
 _TOO_FAR = 1e11  # linear scores of this size are no longer good to 1e-5
 
@@ -48,11 +48,11 @@ class DiagonalScorer(AdditiveScorer):
     def bias(self) -> NoReturn:
         self.weights()
 
-    def contrasts(self) -> Callable[[int], Floats]:
+    def contrasts(self, among: Indices) -> Callable[[int], Floats]:
         # The worth of a unit varies. This is its value in the midst of the classes.
-        slopes = ratio(self._means - self._means.mean(axis=0), self._variances)
+        slopes = ratio(self._means - self._means[among].mean(axis=0), self._variances)
         slopes[:, self._idle] = 0
-        others = (slopes.sum(axis=0) - slopes) / max(len(slopes) - 1, 1)
+        others = (slopes[among].sum(axis=0) - slopes) / max(len(among) - 1, 1)
         return lambda c: np.asarray(slopes[c] - others[c])
 
     def _terms(self, x: Floats, c: int) -> Floats:

@@ -10,7 +10,7 @@ from probclf._kernels.rows import Rows
 from probclf._kernels.shifts import add_steps
 from probclf._scorers import AdditiveScorer, Score
 from probclf._scorers.linear import LinearScorer
-from probclf._types import Codes, Floats
+from probclf._types import Codes, Floats, Indices
 
 
 class Steps(NamedTuple):
@@ -69,9 +69,9 @@ class SteppedScorer(AdditiveScorer):
     def bias(self) -> NoReturn:
         self.weights()
 
-    def contrasts(self) -> Callable[[int], Floats]:
+    def contrasts(self, among: Indices) -> Callable[[int], Floats]:
         # One unit of a feature has no one worth here. The linear part is its average.
-        return self._linear.contrasts()
+        return self._linear.contrasts(among)
 
     def _score(self, linear: Score, rows: Rows, out: Floats) -> None:
         linear(rows, out)

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from probclf._kernels.rows import Rows
 from probclf._scorers import AdditiveScorer
 from probclf._state import Storable
-from probclf._types import Floats
+from probclf._types import Floats, Indices
 from probclf.linear_model._design import subtract_row
 from probclf.linear_model._integrals import log_mean_sigmoid, log_mean_softmax
 from probclf.linear_model._preconditioner import gram, reciprocal, standardise
@@ -148,8 +148,8 @@ class PredictiveScorer(AdditiveScorer):
     def bias(self) -> Floats:
         return self._mode.bias()
 
-    def contrasts(self) -> Callable[[int], Floats]:
-        return self._mode.contrasts()
+    def contrasts(self, among: Indices) -> Callable[[int], Floats]:
+        return self._mode.contrasts(among)
 
 
 def require_finite(array: Any, shape: tuple[int, ...], name: str) -> None:

@@ -11,7 +11,7 @@ from probclf._calibration import Calibration
 from probclf._classifier.base import Classifier, Model
 from probclf._kernels.rows import Rows, dense_rows
 from probclf._scorers import Score, Scorer
-from probclf._types import Domain, Floats
+from probclf._types import Domain, Floats, Indices
 from probclf._validation.arguments import check_priors
 from probclf.model_selection._held_out import lengths_of, natural_log_prior
 
@@ -48,8 +48,8 @@ class _Tempered(Scorer):
             rest + self._log_prior[c] - self._log_prior[against]
         )
 
-    def contrasts(self) -> Callable[[int], Floats]:
-        return self._scorer.contrasts()  # type: ignore[no-any-return]
+    def contrasts(self, among: Indices) -> Callable[[int], Floats]:
+        return self._scorer.contrasts(among)  # type: ignore[no-any-return]
 
     def _temper(self, rows: Rows, out: Floats) -> None:
         out += self._log_prior

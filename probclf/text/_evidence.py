@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from probclf._kernels import text as kernels
-from probclf._types import Floats
+from probclf._types import Floats, Indices
 from probclf.text._logistic import document_length
 from probclf.text._model import TextModel
 from probclf.text._recipe import reader_of
@@ -81,21 +81,21 @@ def by_word(
     return np.array(learner.terms.strings(distinct), dtype=object), totals
 
 
-def contrasts(model: TextModel) -> Callable[[int], Floats]:
+def contrasts(model: TextModel, among: Indices) -> Callable[[int], Floats]:
     """Return a function from a class to the weights of the first view's terms.
 
     They are for a document of the mean length, and against the mean of the other classes.
     """
     scorer, corpus = model.scorer, model.corpus
-    n_documents, n_others = corpus.class_count.sum(), max(len(model.classes) - 1, 1)
+    n_documents, n_others = corpus.class_count.sum(), max(len(among) - 1, 1)
     frequencies = [counts.table.feature_totals / n_documents for counts in corpus.counts]
     factors = scorer.calibration.factors(frequencies[0].sum(keepdims=True))[0]
-    parts = [(factors[m], scorer.pairs[0][m].contrasts()) for m in (0, 1)]
+    parts = [(factors[m], scorer.pairs[0][m].contrasts(among)) for m in (0, 1)]
     if logistic := scorer.logistic:
         squares = logistic.squares[np.concatenate(logistic.groups)]
         length = document_length(np.concatenate(frequencies) @ squares)
         weights, groups = logistic.weights, logistic.groups[0]
-        total = weights.sum(axis=1, dtype=float)[groups]
+        total = weights[:, among].sum(axis=1, dtype=float)[groups]
 
         def contrast(c: int) -> Floats:
             own = weights[groups, c]

@@ -1,6 +1,7 @@
 """From strings to labels and calibrated probabilities."""
 
 import copy
+import functools
 from collections.abc import Iterable, Sequence
 from typing import Any, NoReturn, Self, cast
 
@@ -8,9 +9,9 @@ from numpy.typing import ArrayLike
 
 from probclf._classifier.additive import (
     Explanation,
-    best_features,
     compared_classes,
     explanation,
+    rank_features,
 )
 from probclf._classifier.base import Classifier
 from probclf._classifier.generative import declared_classes
@@ -305,11 +306,10 @@ class TextClassifier(Classifier[TextModel]):
         {'ham': [('lunch', ...)], 'spam': [('prize', ...)]}
         """
         model, n = self._require_fitted(), check_whole(n, "n", 1)
-        vocabulary, contrast = model.corpus.vocabularies[0], _evidence.contrasts(model)
-        return {
-            label: best_features(contrast(c), vocabulary.names, n) if vocabulary else []
-            for c, label in enumerate(model.classes.tolist())
-        }
+        if not (vocabulary := model.corpus.vocabularies[0]):
+            return {label: [] for label in model.classes.tolist()}
+        contrasts = functools.partial(_evidence.contrasts, model)
+        return rank_features(model, contrasts, vocabulary.names, n)
 
     def set_partial_fit_request(self, **aliases: bool | str | None) -> Self:
         """Ask scikit-learn for metadata, such as ``classes=True``, in `partial_fit`."""

@@ -9,7 +9,7 @@ from models import every
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import expit, softmax
 
-from probclf import BernoulliNB, MultinomialNB
+from probclf import BernoulliNB, MultinomialNB, TextClassifier
 
 X = np.array([[5, 1, 0], [0, 1, 5], [1, 4, 1]])
 y = ["a", "b", "c"]
@@ -136,6 +136,24 @@ def test_top_features_weigh_a_class_against_the_mean_of_the_others():
     assert_allclose([weight for _, weight in top["a"]], sorted(expected, reverse=True))
     with pytest.raises(ValueError, match="n must be"):
         model.top_features(0)
+
+
+@every("top_features", "partial_fit")
+def test_a_class_without_rows_takes_no_part_in_top_features(model):
+    X, y = model.data()
+    plain = model.new().fit(X, y + 1).top_features()
+    top = model.new().partial_fit(X, y + 1, classes=range(4)).top_features()
+    assert top.pop(0) == []
+    for label, pairs in plain.items():
+        assert dict(top[label]) == pytest.approx(dict(pairs))
+
+
+def test_a_class_without_documents_takes_no_part_in_top_words():
+    texts, labels = ["free prize", "free lunch", "lunch today"], ["a", "b", "b"]
+    plain = TextClassifier("counts").partial_fit(texts, labels).top_features()
+    model = TextClassifier("counts").partial_fit(texts, labels, classes=["a", "b", "c"])
+    assert model.top_features()["c"] == []
+    assert dict(model.top_features()["a"]) == pytest.approx(dict(plain["a"]))
 
 
 def test_tied_features_come_in_column_order():
