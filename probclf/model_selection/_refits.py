@@ -9,6 +9,7 @@ import numpy as np
 import scipy.sparse
 
 from probclf._classifier.base import Classifier
+from probclf._classifier.tabular import TableClassifier
 from probclf._types import Codes, Floats, Indices, Labels, MatrixLike
 from probclf._validation.labels import encode_labels
 
@@ -95,7 +96,10 @@ def refits(
     if len(members) <= _FEW_GROUPS or not streams(model):
         for rows in members:
             others = np.where(groups == groups[rows[0]], 0, weights)
-            yield unfitted(model, "model").fit(X, y, sample_weight=others), rows
+            refit = unfitted(model, "model")
+            # Only `fit` warns of odd columns, and those of a fold are not the caller's.
+            learn = refit.partial_fit if isinstance(refit, TableClassifier) else refit.fit
+            yield learn(X, y, sample_weight=others), rows
         return
 
     classes = model.classes_
