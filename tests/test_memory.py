@@ -89,6 +89,6 @@ def test_one_more_row_costs_one_row():
     ],
 )
 def test_a_dense_table_that_cannot_fit_is_refused(use, monkeypatch):
-    monkeypatch.setattr(_memory, "_memory_limit", lambda: 200 * MB)
+    monkeypatch.setattr(_memory, "memory_limit", lambda: 200 * MB)
     with pytest.raises(ValueError, match="1,000 classes x 50,000 features would take"):
         use(*documents(1000, 50_000, 5, 1000))

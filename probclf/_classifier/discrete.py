@@ -3,7 +3,6 @@
 import itertools
 from collections.abc import Mapping
 from dataclasses import replace
-from numbers import Integral
 from typing import Any, Literal
 
 import numpy as np
@@ -128,7 +127,7 @@ class Discretizing:
             raise TypeError(f"cuts must map columns to lists of numbers; got {self.cuts!r}")
         given = {}
         for key, points in (self.cuts or {}).items():
-            j = position_of(key, schema, "cuts")
+            j = schema.position(key, "cuts")
             try:
                 given[j] = Intervals(np.array(points, np.float64))
             except (TypeError, ValueError):
@@ -141,18 +140,6 @@ class Discretizing:
         tags = super().__sklearn_tags__()  # type: ignore[misc]
         tags.input_tags.allow_nan = tags.input_tags.categorical = True
         return tags
-
-
-def position_of(key: Any, schema: Schema, argument: str) -> int:
-    """Return the position of the column that the caller names or, in a frame, numbers."""
-    if key in schema.labels:
-        return schema.labels.index(key)
-    if schema.names and isinstance(key, Integral) and 0 <= int(key) < schema.count:
-        return int(key)
-    raise ValueError(
-        f"{argument} names the column {key!r}, which X does not have. Its columns are"
-        f" {list(schema.labels[:20])}{'...' * (schema.count > 20)}"
-    )
 
 
 def level_names(encoding: Encoding | None) -> list[Any]:

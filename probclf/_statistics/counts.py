@@ -42,10 +42,10 @@ class Counts(Statistics):
         cls, rows: Rows, labels: Codes, n_classes: int, weights: Floats | None
     ) -> Self:
         """Count a batch."""
-        return cls._of_table(count_rows(rows, labels, n_classes, weights))
+        return cls.of_table(count_rows(rows, labels, n_classes, weights))
 
     @classmethod
-    def _of_table(cls, table: Table) -> Self:
+    def of_table(cls, table: Table) -> Self:
         return cls((_Run(np.arange(table.n_classes), table),), table.n_classes, table.total)
 
     @property
@@ -90,7 +90,7 @@ class Counts(Statistics):
             and values.min(initial=1) > 0
         ):
             raise ValueError("its table of counts is inconsistent")
-        return cls._of_table(table)
+        return cls.of_table(table)
 
 
 def _tidy(runs: tuple[_Run, ...]) -> tuple[_Run, ...]:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from numbers import Integral
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -48,6 +49,17 @@ class Schema(Features):
     def sizes(self) -> Indices:
         """How many codes each column has."""
         return np.array([encoding.size if encoding else 0 for encoding in self.encodings])
+
+    def position(self, key: Any, argument: str) -> int:
+        """Return the position of the column that an argument names or numbers."""
+        if key in self.labels:
+            return self.labels.index(key)
+        if self.names and isinstance(key, Integral) and 0 <= int(key) < self.count:
+            return int(key)
+        raise ValueError(
+            f"{argument} names the column {key!r}, which X does not have. Its columns are"
+            f" {list(self.labels[:20])}{'...' * (self.count > 20)}"
+        )
 
     def open(self, X: MatrixLike, owner: object) -> Frame:
         """Return `X` as a frame, which must have these columns."""

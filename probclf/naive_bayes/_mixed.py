@@ -1,7 +1,6 @@
 """Naive Bayes for tables of mixed columns, and for numbers of any shape."""
 
 from collections.abc import Mapping, Sequence
-from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -94,7 +93,9 @@ class MixedNB(ColumnNB):
     def _choices(self, schema: Schema) -> Sequence[Family[Any] | None]:
         given: Any = self.families
         if isinstance(given, Mapping):
-            by_position = {_position(key, schema): choice for key, choice in given.items()}
+            by_position = {
+                schema.position(key, "families"): choice for key, choice in given.items()
+            }
             if len(by_position) < len(given):
                 raise ValueError("families gives a column both by name and by position")
             given = [by_position.get(j) for j in range(schema.count)]
@@ -188,14 +189,3 @@ class KernelNB(ColumnNB):
 
     def _choices(self, schema: Schema) -> Sequence[Family[Any]]:
         return [KernelDensity(self.bandwidth)] * schema.count
-
-
-def _position(key: Any, schema: Schema) -> int:
-    if key in schema.labels:
-        return schema.labels.index(key)
-    if schema.names and isinstance(key, Integral) and 0 <= int(key) < schema.count:
-        return int(key)
-    raise ValueError(
-        f"families names the column {key!r}, which X does not have. Its columns are"
-        f" {list(schema.labels[:20])}{'...' * (schema.count > 20)}"
-    )

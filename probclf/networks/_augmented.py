@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Self, cast
 
 from numpy.typing import ArrayLike
 
-from probclf._classifier.discrete import Discretizing, Numeric, check_schema, position_of
+from probclf._classifier.discrete import Discretizing, Numeric, check_schema
 from probclf._classifier.generative import GenerativeClassifier
 from probclf._classifier.summary import Summary
 from probclf._kernels.rows import Rows
@@ -138,7 +138,7 @@ class TreeAugmentedNB(_PairClassifier):
 
     def _adapt(self, family: Family[Any], features: Features) -> TreeAugmented:
         schema = cast("Schema", features)
-        root = 0 if self.root is None else position_of(self.root, schema, "root")
+        root = 0 if self.root is None else schema.position(self.root, "root")
         return TreeAugmented(self.alpha, schema.sizes, root)
 
 

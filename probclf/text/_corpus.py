@@ -122,7 +122,7 @@ class Corpus(Storable):
             d = width(vocabulary)
             kept, columns, starts = _move(table.columns, table.starts, move)
             table = Table(table.class_count, starts, columns, table.values[kept], d)
-            counts.append(Counts._of_table(table))
+            counts.append(Counts.of_table(table))
             views.append(presence(*_move(X.indices, X.indptr, move)[1:], d))
         sample = replace(self.sample, views=tuple(views))
         return replace(self, vocabularies=vocabularies, counts=tuple(counts), sample=sample)
@@ -212,7 +212,7 @@ def _sorted(counts: Counts) -> Counts:
         return counts
     X = X.tocsc().tocsr()
     columns = X.indices.astype(np.int32, copy=False)
-    return Counts._of_table(replace(table, columns=columns, values=X.data))
+    return Counts.of_table(replace(table, columns=columns, values=X.data))
 
 
 def _move(

@@ -19,7 +19,7 @@ from scipy import sparse
 from probclf import _threads
 from probclf._kernels import text as kernels
 from probclf._kernels.labels import number_records
-from probclf._memory import _memory_limit, require_memory
+from probclf._memory import memory_limit, require_memory
 from probclf._scorers.linear import LinearScorer
 from probclf._state import Storable
 from probclf._types import Codes, Floats, Indices
@@ -109,7 +109,7 @@ def is_affordable(runs: Sequence[Corpus]) -> bool:
     n_classes = len(join_classes(*(run.classes for run in runs)))
     n_bytes = 24 * n_entries + 1000 * n_documents + 4 * n_terms * n_classes
     work = (n_entries + 100 * n_documents) * n_classes
-    return n_bytes <= min(_MOST_BYTES, _memory_limit() / 4) and work <= _MOST_WORK
+    return n_bytes <= min(_MOST_BYTES, memory_limit() / 4) and work <= _MOST_WORK
 
 
 def document_length(squares: Floats) -> Floats:
