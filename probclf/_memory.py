@@ -15,6 +15,7 @@ def require_memory(n_bytes: float, what: str, remedy: str) -> None:
 
 
 def memory_limit() -> float:
+    """Return the bytes of memory that the machine, or its container, has."""
     limit = float("inf")
     with contextlib.suppress(AttributeError, OSError, ValueError):
         limit = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")

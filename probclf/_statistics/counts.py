@@ -46,6 +46,7 @@ class Counts(Statistics):
 
     @classmethod
     def of_table(cls, table: Table) -> Self:
+        """Return the counts that a table holds, with a row for each class."""
         return cls((_Run(np.arange(table.n_classes), table),), table.n_classes, table.total)
 
     @property
