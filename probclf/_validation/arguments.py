@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from probclf._types import Floats, Labels, Seed
+from probclf._types import Floats, Labels, Mask, Seed
 
 
 def check_flag(value: Any, name: str) -> bool:
@@ -109,6 +109,15 @@ def check_priors(priors: Any, classes: Labels, name: str) -> Floats:
     if not array.any():
         raise ValueError(f"{name} is zero for every class: give some class a probability")
     return array
+
+
+def check_learned(priors: Floats, classes: Labels, learned: Mask) -> None:
+    """Refuse a prior for a class that the model has no way to score."""
+    if len(unknown := classes[(priors > 0) & ~learned]):
+        raise ValueError(
+            f"the class {unknown.tolist()[0]!r} had no weight in the fit, so the model"
+            " knows nothing of it: give it the prior 0"
+        )
 
 
 def check_seed(random_state: Seed) -> np.random.Generator:

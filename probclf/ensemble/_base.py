@@ -11,7 +11,7 @@ from probclf._classifier.base import Classifier, Model, WithoutDecisionFunction
 from probclf._classifier.generative import GenerativeClassifier
 from probclf._classifier.summary import Summary
 from probclf._types import Domain, Floats
-from probclf._validation.arguments import check_priors
+from probclf._validation.arguments import check_learned, check_priors
 from probclf.model_selection._refits import tags_around, unfitted
 
 
@@ -35,8 +35,7 @@ class Ensemble(Model):
             return np.log(self.prior) - np.where(possible, self.learned_log_prior, np.inf)
 
     def with_priors(self, priors: Floats) -> Self:
-        if not priors[self.learned_log_prior > -np.inf].any():
-            raise ValueError("priors is zero for every class that the model has learned")
+        check_learned(priors, self.classes, self.learned_log_prior > -np.inf)
         twin = replace(self, prior=priors)
         if "scorer" in self.__dict__:
             twin.__dict__["scorer"] = self.scorer

@@ -10,7 +10,12 @@ from probclf._classifier.base import Model
 from probclf._scorers import Scorer
 from probclf._scorers.affine import AffineScorer
 from probclf._types import Domain, Floats
-from probclf._validation.arguments import check_amounts, check_priors, check_whole
+from probclf._validation.arguments import (
+    check_amounts,
+    check_learned,
+    check_priors,
+    check_whole,
+)
 from probclf.linear_model._laplace import Laplace, PredictiveScorer, require_finite
 
 
@@ -55,11 +60,7 @@ class LogisticModel(Model):
         return np.asarray(new - np.where(seen, old, 0))
 
     def with_priors(self, priors: Floats) -> Self:
-        if (unseen := (priors > 0) & (self.class_mass == 0)).any():
-            raise ValueError(
-                f"the class {self.classes[unseen].tolist()[0]!r} had no weight in the fit,"
-                " so the model knows nothing of it: give it the prior 0"
-            )
+        check_learned(priors, self.classes, self.class_mass > 0)
         twin = replace(self, prior=priors)
         if "mode" in self.__dict__:
             twin.__dict__["mode"] = self.mode

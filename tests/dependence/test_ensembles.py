@@ -133,8 +133,9 @@ def test_a_class_of_no_weight_is_no_class(model):
     p = model.fit(X, y, y > 0).predict_proba(X)
     assert_array_equal(p[:, 0], 0)
     assert_allclose(p[:, 1:], expected)
-    with pytest.raises(ValueError, match="zero for every class that"):
-        model.with_priors([1, 0, 0])
+    with pytest.raises(ValueError, match="class 0 had no weight"):
+        model.with_priors([1, 1, 1])
+    assert_array_equal(model.with_priors([0, 1, 1]).predict_proba(X)[:, 0], 0)
     assert_array_equal(model.fit(X, 0 * y).predict_proba(X), 1)
 
 
