@@ -1,10 +1,8 @@
 """Model files that are mapped, and the compiled weights in them."""
 
 import json
-import multiprocessing
-import re
+import subprocess
 import sys
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -116,21 +114,25 @@ def test_a_large_file_is_compiled_unasked_and_others_are_told(path, monkeypatch)
         assert_array_equal(probclf.load(path, mmap=True).predict(X[:50]), expected)
 
 
-def private_growth(path):
-    def private():
-        return int(re.search(r"RssAnon:\s*(\d+)", Path("/proc/self/status").read_text())[1])
+SERVER = r"""
+import pathlib, re, sys, probclf, scipy.sparse
 
-    before = private()
-    model = probclf.load(path, mmap=True)
-    model.predict(scipy.sparse.eye_array(1, model.n_features_in_, format="csr"))
-    return 1024 * (private() - before)
+def private():
+    status = pathlib.Path("/proc/self/status").read_text()
+    return 1024 * int(re.search(r"RssAnon:\s*(\d+)", status)[1])
+
+before = private()
+model = probclf.load(sys.argv[1], mmap=True)
+model.predict(scipy.sparse.eye(1, model.n_features_in_, format="csr"))
+print(private() - before)
+"""
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads Linux's account of memory")
 def test_a_serving_process_makes_no_copy(path):
     probclf.MultinomialNB().fit(*wide(3000, length=500)).save(path)
-    with multiprocessing.get_context("spawn").Pool(1) as pool:
-        assert pool.apply(private_growth, (path,)) < path.stat().st_size / 10
+    growth = subprocess.check_output([sys.executable, "-c", SERVER, path])
+    assert int(growth) < path.stat().st_size / 10
 
 
 @pytest.mark.parametrize("n_classes", [3, 300])

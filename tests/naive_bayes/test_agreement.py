@@ -72,7 +72,7 @@ def assert_agree(ours, theirs, X):
 def test_attributes_and_predictions(name, params, n_classes):
     X, y, weights = problem(n_classes)
     ours, theirs = both(name, **params)
-    assert ours.get_params().keys() == theirs.get_params().keys()
+    assert ours.get_params().keys() - {"estimate"} == theirs.get_params().keys()
     assert_agree(ours.fit(X, y), theirs.fit(X, y), X)
     for model in (ours, theirs):
         model.partial_fit(X[:50].toarray(), y[:50], sample_weight=weights[:50])
