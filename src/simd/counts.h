@@ -3,22 +3,40 @@
 
 #include "stream.h"
 
-/* sums += weight * non-zeros i to stop. Returns 0 in doubt. */
-INLINE int add_run(const Reading how, Stream *s, int64_t i, int64_t stop, Upcoming next,
-                   double weight, double *sums) {
-    int64_t column, first = i;
+/* Whole counts are added in 32 bits, in the first half of the sums: the table that must
+ * stay in the cache is half as large. An overflow is a doubt like any other. */
+typedef uint32_t __attribute__((may_alias)) Tally;
+
+static void widen_tallies(double *sums, int64_t n) {
+    for (int64_t start; n; n = start) { /* the upper half overwrites no tally */
+        start = n > 1 ? (n + 1) / 2 : 0;
+        const Tally *tallies = (const Tally *)sums;
+        _Pragma("GCC ivdep") for (int64_t j = start; j < n; j++) sums[j] = tallies[j];
+    }
+}
+
+INLINE int add_one(const Reading how, const int tally, Stream *s, int64_t i, double weight,
+                   double *sums) {
+    int64_t column;
     double value;
-    for (; i + 8 <= stop; i += 8) {
+    if (!take(how, s, i, &column, &value)) return 0;
+    if (!tally) return sums[column] += weight * value, 1;
+    uint64_t sum = ((Tally *)sums)[column];
+    sum += how == INTEGERS ? ((const uint64_t *)s->values)[i] : 1;
+    ((Tally *)sums)[column] = sum;
+    return !RARELY(sum > UINT32_MAX);
+}
+
+/* sums += weight * non-zeros i to stop. Returns 0 in doubt. */
+INLINE int add_run(const Reading how, const int tally, Stream *s, int64_t i, int64_t stop,
+                   Upcoming next, double weight, double *sums) {
+    for (int64_t first = i; i + 8 <= stop; i += 8) {
         prefetch_input(next, i - first + 32);
-        UNROLL for (int k = 0; k < 8; k++) {
-            if (!take(how, s, i + k, &column, &value)) return 0;
-            sums[column] += weight * value;
-        }
+        UNROLL for (int k = 0; k < 8; k++)
+            if (!add_one(how, tally, s, i + k, weight, sums)) return 0;
     }
-    for (; i < stop; i++) {
-        if (!take(how, s, i, &column, &value)) return 0;
-        sums[column] += weight * value;
-    }
+    for (; i < stop; i++)
+        if (!add_one(how, tally, s, i, weight, sums)) return 0;
     return 1;
 }
 
@@ -32,6 +50,7 @@ INLINE int64_t try_rows(const Reading how, Batch *batch, const int64_t *order, i
     const Matrix *m = batch->matrix;
     Stream s = how == CHECKED ? (Stream){0} : stream_in_place(batch, 0);
     int64_t n_touched = 0, k = 0, last = n_known - 1;
+    int tally = how != CHECKED && how != FLOATS && !weights && !touched;
     for (int64_t i, stop, run = 1; k < n; k += run) {
         if (how == CHECKED) {
             /* Neighbours in the matrix are read together, if they need no weights. */
@@ -47,10 +66,14 @@ INLINE int64_t try_rows(const Reading how, Batch *batch, const int64_t *order, i
         Upcoming later = upcoming(m, order[MIN(k + run + 3, last)]);
         for (int64_t j = 0; j < 32; j += 8) prefetch_input(later, j);
         Upcoming next = upcoming(m, order[MIN(k + run, last)]);
-        if (!add_run(how, &s, i, stop, next, weights ? weights[order[k]] : 1, sums)) break;
+        double weight = weights ? weights[order[k]] : 1;
+        if (tally ? !add_run(how, 1, &s, i, stop, next, 1, sums)
+                  : !add_run(how, 0, &s, i, stop, next, weight, sums))
+            break;
         if (touched) memcpy(touched + n_touched, s.columns + i, 4 * (stop - i));
         n_touched += stop - i;
     }
+    if (tally) widen_tallies(sums, m->n_columns);
     if (how == STAMPED) batch->stamps = s.stamps;
     return k < n ? -1 : n_touched;
 }

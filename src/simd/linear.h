@@ -159,15 +159,15 @@ static void score_sparse(const Linear *w, Batch *batch, Upcoming next, double *s
 
 /* A dense batch against the classes from c on: several rows share each load of weights.
  * Only counts need the ties of rounded products; reals take the fused instruction. */
-INLINE void dense_panel(const int vectors, const int fuse, const Linear *w,
-                        const Batch *batch, int64_t c, Upcoming next, double *scores) {
+INLINE void dense_panel(const int vectors, const int fuse, const Linear *w, Dense X,
+                        int64_t c, Upcoming next, double *scores) {
     const int height = vectors == 1 ? 8 : 4;
-    int64_t d = batch->matrix->n_columns, last = batch->n_rows - 1;
+    int64_t d = X.n_columns, last = X.n_rows - 1;
     for (int64_t r = 0; r <= last; r += height) {
         Vector sums[8][3];
         const double *rows[8], *table = w->table + c;
         UNROLL for (int k = 0; k < height; k++) {
-            rows[k] = batch->values + MIN(r + k, last) * d;
+            rows[k] = X.values + MIN(r + k, last) * d;
             UNROLL for (int v = 0; v < vectors; v++) sums[k][v] = splat(0);
         }
         for (int64_t j = 0; j < d; j++, table += w->stride) {
@@ -185,20 +185,20 @@ INLINE void dense_panel(const int vectors, const int fuse, const Linear *w,
     }
 }
 
-INLINE void dense_panels(const int fuse, const Linear *w, const Batch *batch, Upcoming next,
+INLINE void dense_panels(const int fuse, const Linear *w, Dense X, Upcoming next,
                          double *scores) {
     for (int64_t c = 0; c < w->n_classes; c += 3 * LANES) {
         int64_t left = w->n_classes - c;
-        if (left > 2 * LANES) dense_panel(3, fuse, w, batch, c, next, scores);
-        else if (left > LANES) dense_panel(2, fuse, w, batch, c, next, scores);
-        else dense_panel(1, fuse, w, batch, c, next, scores);
+        if (left > 2 * LANES) dense_panel(3, fuse, w, X, c, next, scores);
+        else if (left > LANES) dense_panel(2, fuse, w, X, c, next, scores);
+        else dense_panel(1, fuse, w, X, c, next, scores);
     }
 }
 
-static void dense_odds(const Linear *w, const Batch *batch, Upcoming next, double *scores) {
-    int64_t d = batch->matrix->n_columns;
-    for (int64_t r = 0, j; r < batch->n_rows; r++) {
-        const double *row = batch->values + r * d;
+static void dense_odds(const Linear *w, Dense X, Upcoming next, double *scores) {
+    int64_t d = X.n_columns;
+    for (int64_t r = 0, j; r < X.n_rows; r++) {
+        const double *row = X.values + r * d;
         Vector sums = splat(0);
         for (j = 0; j + LANES <= d; j += LANES) {
             __builtin_prefetch((const void *)(next.values + (r * d + j) * next.value_step));
@@ -210,17 +210,21 @@ static void dense_odds(const Linear *w, const Batch *batch, Upcoming next, doubl
     }
 }
 
-static void score_dense(const Linear *w, const Batch *batch, Upcoming next,
-                        double *scores) {
-    if (w->stride == 1) dense_odds(w, batch, next, scores);
-    else if (batch->matrix->domain == REALS) dense_panels(1, w, batch, next, scores);
-    else dense_panels(0, w, batch, next, scores);
+static int mostly_zeros(Dense X) {
+    int64_t n = MIN(X.n_rows * X.n_columns, 512), filled = 0;
+    for (int64_t i = 0; i < n; i++) filled += bits_of(X.values[i]) != 0;
+    return 16 * filled < n;
 }
 
-static int mostly_zeros(const Batch *batch) {
-    int64_t n = MIN(batch->n_rows * batch->matrix->n_columns, 512), filled = 0;
-    for (int64_t i = 0; i < n; i++) filled += bits_of(batch->values[i]) != 0;
-    return 16 * filled < n;
+/* Returns 0, having done nothing, if the rows are better scored as sparse. */
+static int score_dense(const Linear *w, const Matrix *m, Dense X, int64_t first,
+                       double *scores) {
+    if (mostly_zeros(X)) return 0;
+    Upcoming next = upcoming(m, first + X.n_rows);
+    if (w->stride == 1) dense_odds(w, X, next, scores);
+    else if (m->domain == REALS) dense_panels(1, w, X, next, scores);
+    else dense_panels(0, w, X, next, scores);
+    return 1;
 }
 
 static void take_off(const double *restrict centre, Batch *batch) {
@@ -235,15 +239,16 @@ static void score_linear(const Linear *w, Batch *batch, double *scores) {
     int dense = !m->starts.data && !w->places;
     int64_t first = score_in_place(w, batch, scores);
     for (; first < m->n_rows; first += batch->n_rows) {
-        if (!(dense ? read_dense : read_sparse)(batch, first, m->n_rows)) return;
-        Upcoming next = upcoming(m, first + batch->n_rows);
         double *into = scores + first * w->n_classes;
+        Dense X = {NULL};
+        if (dense && !w->centre) X = dense_in_place(batch, first);
+        if (X.values && score_dense(w, m, X, first, into)) continue;
+
+        if (!(dense ? read_dense : read_sparse)(batch, first, m->n_rows)) return;
         if (w->centre) take_off(w->centre, batch);
-        if (dense && !mostly_zeros(batch)) {
-            score_dense(w, batch, next, into);
-            continue;
-        }
+        X = (Dense){batch->values, batch->n_rows, m->n_columns};
+        if (dense && score_dense(w, m, X, first, into)) continue;
         if (dense) drop_zeros(batch);
-        score_sparse(w, batch, next, into);
+        score_sparse(w, batch, upcoming(m, first + batch->n_rows), into);
     }
 }

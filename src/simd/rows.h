@@ -107,15 +107,36 @@ INLINE void apply_threshold(Batch *batch, int64_t n) {
     for (int64_t i = 0; i < n; i++) values[i] = values[i] > threshold ? 1.0 : 0.0;
 }
 
+INLINE int64_t dense_batch_rows(int64_t d, int by_column) {
+    /* By column, take enough rows to use the whole of each cache line. */
+    int64_t n_rows = MAX(DENSE_BATCH / d, by_column ? 16 : d > 32768 ? 1 : 8) / 4 * 4;
+    return MIN(MAX(n_rows, 1), BATCH_ROWS);
+}
+
+typedef struct {
+    const double *values;
+    int64_t n_rows, n_columns;
+} Dense;
+
+/* The rows that read_dense would give, if they need no copy; else their values are NULL. */
+static Dense dense_in_place(Batch *batch, int64_t first) {
+    const Matrix *m = batch->matrix;
+    int64_t d = m->n_columns;
+    if (m->values.type != F64 || m->values.step != 8 || m->row_step != 8 * d)
+        return (Dense){NULL};
+    const double *values = (const double *)m->values.data + first * d;
+    int64_t n = batch->n_rows = MIN(dense_batch_rows(d, 0), m->n_rows - first);
+    int plain = m->domain != THRESHOLDED && plausible(values, n * d, m->domain, 0);
+    return (Dense){plain ? values : NULL, n, d};
+}
+
 /* Read rows from `first` on of a dense matrix, one after another. Returns 0 at a fault. */
 static int read_dense(Batch *batch, int64_t first, int64_t stop) {
     const Matrix *m = batch->matrix;
     const Array *v = &m->values;
     int64_t d = m->n_columns;
     int by_column = labs(m->row_step) < labs(v->step), counts = 1;
-    /* By column, take enough rows to use the whole of each cache line. */
-    int64_t n_rows = MAX(DENSE_BATCH / d, by_column ? 16 : d > 32768 ? 1 : 8) / 4 * 4;
-    n_rows = batch->n_rows = MIN(MIN(MAX(n_rows, 1), BATCH_ROWS), stop - first);
+    int64_t n_rows = batch->n_rows = MIN(dense_batch_rows(d, by_column), stop - first);
     if (!reserve(batch, n_rows * d)) return 0;
 
     const char *from = v->data + first * m->row_step;

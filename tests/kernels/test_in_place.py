@@ -103,3 +103,12 @@ def test_more_unsorted_rows_than_there_are_stamps(dtype, repeat_at):
         columns[repeat_at] = 7
     y, weights = np.zeros(n, int), np.linspace(1, 2, n)
     assert_read_alike(BernoulliNB(), columns, np.ones((n, 2)), dtype, y, weights)
+
+
+@pytest.mark.parametrize("n_features", [1, 2, 3, 37])
+@pytest.mark.parametrize("count", [1, 2**31, 2**32 - 1, 2**32, 2**40])
+def test_counts_do_not_wrap_at_32_bits(dtype, n_features, count):
+    X = np.tile(np.arange(1, n_features + 1, dtype=dtype), (5, 1))
+    X[1:4, -1], y = count, np.array([0, 1, 0, 0, 1])
+    model = MultinomialNB().fit(scipy.sparse.csr_array(X), y)
+    assert_array_equal(model.feature_count_, [X[y == 0].sum(axis=0), X[y == 1].sum(axis=0)])
