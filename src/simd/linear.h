@@ -44,7 +44,7 @@ INLINE int64_t sparse_panel(const Reading how, const int vectors, const Linear *
             sums[k][v] += x * load(table + row * stride + v * LANES);                  \
     } while (0)
         for (; i + chains <= stop; i += chains) {
-            if (chains == 4 || i % 4 < chains) prefetch_input(s->next, i);
+            if (chains == 4 || (i & 3) < chains) prefetch_input(s->next, i);
             UNROLL for (int k = 0; k < chains; k++) STEP(i + k, k);
         }
         for (; chains > 1 && i < stop; i++) STEP(i, 0);
