@@ -181,6 +181,7 @@ cdef class PackedWeights:
         """Set the weights of some classes, given as CSR. One thread at a time."""
         cdef int64_t i, j, r, last = columns.shape[0] - 1
         cdef int32_t c
+        cdef size_t in_row, in_list, has_row
         cdef Place* place
         cdef Entry* entry
         with nogil:
@@ -192,10 +193,13 @@ cdef class PackedWeights:
                         prefetch(self.rows + columns[min(i + 16, last)] * self.w.stride + c)
                         self.rows[j * self.w.stride + c] = weights[i]
                         continue
-                    # Two steps of look-ahead: the place, then the entry that it names.
-                    prefetch(self.places + columns[min(i + 32, last)])
-                    place = self.places + columns[min(i + 16, last)]
-                    prefetch(self.entries + place.start + <uint32_t>(place.size + 1) - 1)
+                    # Two steps of look-ahead: the place, then the weight that it names.
+                    prefetch(self.places + columns[min(i + 48, last)])
+                    place = self.places + columns[min(i + 24, last)]
+                    in_row = <size_t>(self.rows + place.start * self.w.stride + c)
+                    in_list = <size_t>(self.entries + place.start + place.size)
+                    has_row = -<size_t>(place.size == IN_TABLE)
+                    prefetch(<void*>(in_row & has_row | in_list & ~has_row))
                     place = self.places + j
                     if place.size == IN_TABLE:
                         self.rows[place.start * self.w.stride + c] = weights[i]

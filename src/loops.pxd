@@ -70,6 +70,7 @@ cdef extern from "simd/loops.h" nogil:
 
     ctypedef struct OwnSums:
         pass
+
     ctypedef struct Sums:
         double* class_count
         uint8_t* anchored

@@ -92,8 +92,8 @@ def pack(slope: Weights, bias: Floats) -> PackedWeights:
         slope.class_scale,
         slope.feature_term,
         n_seen,
-        # An entry costs as much to add as about six weights of a row.
-        row_from=n_classes // 6 + 1,
+        # An entry costs as much to add as about five weights of a row.
+        row_from=n_classes // 5 + 1,
     )
     turn = threading.Lock()
 

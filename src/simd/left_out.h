@@ -42,11 +42,13 @@ INLINE OwnSums sum_row(const int32_t *columns, const double *values, int64_t n,
             Vector before = (Vector)((Bits)count << 1 >> 1), after = before - weight * x;
             Bits some = (Bits)(after > ROUNDING * before), gone = (Bits)(count < 0) & ~some;
 
-            parts[size] = where(some, after) + alpha, kept += factors[size] = where(~gone, x);
+            parts[size] = where(some, after) + alpha;
+            kept += factors[size] = where(~gone, x);
             lost += where(gone, x), n_lost += where(gone, splat(1));
             uneven += where((Bits)(x != 1), x);
         }
-        for (int v = 0; v < size; v++) logs = fused(factors[v], log_positive(parts[v]), logs);
+        for (int v = 0; v < size; v++)
+            logs = fused(factors[v], log_positive(parts[v]), logs);
     }
     return (OwnSums){sum_lanes(logs), sum_lanes(kept), sum_lanes(lost), sum_lanes(n_lost),
                      sum_lanes(uneven)};

@@ -8,7 +8,8 @@
 
 #include "stream.h"
 
-enum { PANEL = 12, PANEL_IN_PLACE = 6 }; /* vectors */
+/* Vectors. The look-ahead of a panel of over 48 classes would crowd L1. */
+enum { PANEL = MIN(12, 48 / LANES), PANEL_IN_PLACE = 6 };
 
 /* scores[:width] = sums[:width] + start[:width] */
 INLINE void finish(const int vectors, const Vector *sums, const double *start,
@@ -31,7 +32,7 @@ INLINE int64_t sparse_panel(const Reading how, const int vectors, const Linear *
     double x;
 
     for (; r < s->n_rows && begin_row(how, s, r, &i, &stop); r++) {
-        Vector sums[4][PANEL];
+        Vector sums[4][12];
         UNROLL for (int k = 0; k < chains; k++)
             UNROLL for (int v = 0; v < vectors; v++) sums[k][v] = splat(0);
 #define STEP(i, k)                                                                     \
@@ -135,6 +136,9 @@ static void score_rare_features(const Linear *w, Batch *batch, double *restrict 
             }
             for (int k = 0; k < n_rare; k++) {
                 Place place = w->places[rare[k]];
+                Place soon = w->places[rare[MIN(k + 2, n_rare - 1)]];
+                for (uint32_t e = 5; e < soon.size; e += 5)
+                    __builtin_prefetch(w->entries + soon.start + e);
                 const Entry *entry = w->entries + place.start, *end = entry + place.size;
                 double x = amounts[k];
                 for (; entry < end; entry++) scores[entry->class_] += x * entry->excess;
@@ -237,6 +241,8 @@ static void take_off(const double *restrict centre, Batch *batch) {
 static void score_linear(const Linear *w, Batch *batch, double *scores) {
     const Matrix *m = batch->matrix;
     int dense = !m->starts.data && !w->places;
+    /* With several panels, more rows go through each while its weights are in L2. */
+    if (w->n_classes > PANEL * LANES) batch->wanted = 8192;
     int64_t first = score_in_place(w, batch, scores);
     for (; first < m->n_rows; first += batch->n_rows) {
         double *into = scores + first * w->n_classes;

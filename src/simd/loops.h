@@ -58,6 +58,7 @@ typedef struct {
     int64_t starts[BATCH_ROWS + 1]; /* of each row in values and columns */
     double *values;
     int32_t *columns; /* followed by LOOKAHEAD entries that are safe to prefetch with */
+    int64_t wanted;   /* non-zeros: by default, few enough for L1 */
     size_t capacity;
     Stamps stamps;
     int doubts; /* how many readings in place (stream.h) have failed on this matrix */
@@ -67,7 +68,7 @@ typedef struct {
 static inline void open_batch(Batch *batch, const Matrix *matrix) {
     batch->matrix = matrix;
     batch->values = NULL, batch->columns = NULL, batch->stamps = (Stamps){0};
-    batch->capacity = 0, batch->doubts = 0;
+    batch->wanted = 1024, batch->capacity = 0, batch->doubts = 0;
     batch->fault.kind = NO_FAULT;
 }
 
@@ -116,6 +117,7 @@ typedef struct {
     double n_lost; /* the number of those */
     double uneven; /* x, where it is not 1 */
 } OwnSums;
+
 enum { PROBLEMS = 16 };
 
 /* Logistic regressions on the same rows: see `Panel` in text/descent.pxi. */
@@ -128,6 +130,7 @@ typedef struct {
     float *weights;                  /* features x PROBLEMS, aligned to 64 bytes */
     double *duals, *logits, *scores; /* rows x PROBLEMS; a dual is cost * sigmoid(logit) */
 } Descent;
+
 /* Running sums by class. The tables are classes x features; moments.pyx explains them. */
 typedef struct {
     double *class_count;
@@ -181,6 +184,7 @@ typedef struct {
     /* quadratic.h */
     void (*score_diagonal)(const Quadratic *form, Batch *batch, double *scores);
     void (*score_triangular)(const Quadratic *form, Batch *batch, double *scores);
+
     /* logistic.h */
     void (*gather_scores)(const Batch *batch, const double *table, int64_t width,
                           double *scores);

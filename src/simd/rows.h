@@ -10,7 +10,7 @@
 #include "loops.h"
 #include "vector.h"
 
-enum { SPARSE_BATCH = 1024, DENSE_BATCH = 2048 }; /* values, unless rows are longer */
+enum { DENSE_BATCH = 2048 }; /* values, unless rows are longer */
 
 static int fail(Batch *batch, FaultKind kind, int64_t row, int64_t column, double value) {
     batch->fault = (Fault){kind, row, column, value};
@@ -288,7 +288,7 @@ static int read_sparse(Batch *batch, int64_t first, int64_t stop) {
         if (begin < 0 || end < begin + n || end > m->n_stored)
             return fail(batch, BAD_POINTER, first + n_rows, 0, 0);
         batch->starts[++n_rows] = n = end - begin;
-    } while (n < SPARSE_BATCH && n_rows < MIN(BATCH_ROWS, stop - first));
+    } while (n < batch->wanted && n_rows < MIN(BATCH_ROWS, stop - first));
     batch->n_rows = n_rows;
     if (!reserve(batch, n)) return 0;
 
