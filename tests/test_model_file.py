@@ -5,10 +5,14 @@ import os
 import pickle
 import struct
 import sys
+import warnings
+import zlib
 
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
 from model_bytes import pack, unpack
 from numpy.testing import assert_equal
 
@@ -59,6 +63,25 @@ def test_every_changed_byte_is_refused(path):
     for at, byte in enumerate(content):
         changed = content[:at] + bytes([byte ^ 1 << at % 8]) + content[at + 1 :]
         assert_refused(path, changed, "(damaged|not a probclf)")
+
+
+@settings(max_examples=300, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(edits=st.lists(st.tuples(st.floats(0, 0.999), st.integers(0, 255)), max_size=3))
+def test_damage_under_a_valid_checksum_is_refused_or_gives_probabilities(
+    model, path, edits
+):
+    model.save(path, compiled=True)
+    content = bytearray(path.read_bytes()[:-4])
+    for where, byte in edits:
+        content[int(where * len(content))] = byte
+    path.write_bytes(content + struct.pack("<I", zlib.crc32(content)))
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            probabilities = probclf.load(path).predict_proba([[1, 2]])
+    except ModelFileError:
+        assert edits
+    else:
+        assert probabilities.sum() == pytest.approx(1)
 
 
 def test_other_files_are_refused(path, model):
