@@ -6,10 +6,9 @@ __path__ = __import__("pkgutil").extend_path(__path__, __name__)
 
 from probclf import information
 from probclf._classifier.additive import Explanation
-from probclf._config import show_config
-from probclf._goodness import GoodnessOfFit, goodness_of_fit
+from probclf._estimator.model_file import load
 from probclf._kernels import VERSION as __version__
-from probclf._model_file import load
+from probclf._support.config import show_config
 from probclf._threads import set_num_threads
 from probclf.decision import Loss
 from probclf.discriminant_analysis import (
@@ -20,7 +19,13 @@ from probclf.discriminant_analysis import (
 from probclf.ensemble import BoostedNB, ModelAverage, NBTree, OutputCodeNB
 from probclf.families import ConjugatePrior
 from probclf.linear_model import LogisticRegression
-from probclf.model_selection import Calibrated, MinimumRiskClassifier, leave_one_out
+from probclf.model_selection import (
+    Calibrated,
+    GoodnessOfFit,
+    MinimumRiskClassifier,
+    goodness_of_fit,
+    leave_one_out,
+)
 from probclf.naive_bayes import (
     BernoulliNB,
     CategoricalNB,

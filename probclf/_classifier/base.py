@@ -10,11 +10,11 @@ from typing import Any, Self, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from probclf._estimator import Estimator
+from probclf._estimator.base import Estimator
 from probclf._kernels.rows import Rows
 from probclf._posterior import Posterior
 from probclf._scorers import Scorer
-from probclf._state import Storable
+from probclf._support.state import Storable
 from probclf._types import Domain, Floats, Labels, MatrixLike
 from probclf._validation.arguments import check_priors, check_weights, check_whole
 from probclf._validation.features import Features

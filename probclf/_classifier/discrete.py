@@ -8,10 +8,10 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from probclf._errors import warn
 from probclf._kernels.rows import Rows
 from probclf._statistics.histogram import Histogram
 from probclf._statistics.pairs import require_pairs
+from probclf._support.errors import warn
 from probclf._types import Floats, MatrixLike
 from probclf._validation.arguments import check_weights
 from probclf._validation.columns import naming
@@ -19,7 +19,7 @@ from probclf._validation.encodings import Encoding, Intervals, Levels
 from probclf._validation.frame import Frame
 from probclf._validation.labels import encode_labels
 from probclf._validation.schema import Schema
-from probclf.families.discretized import Discretized
+from probclf.families._discretized import Discretized
 
 Numeric = Literal["mdl", "quantiles", "categorical"]
 

@@ -12,8 +12,8 @@ from numpy.typing import ArrayLike
 from probclf._classifier.base import Classifier
 from probclf._classifier.summary import Prior, Summary, pool
 from probclf._kernels.rows import Rows
-from probclf._state import Storable
 from probclf._statistics import Statistics
+from probclf._support.state import Storable
 from probclf._types import Domain, Floats, Labels, MatrixLike, Seed
 from probclf._validation.arguments import (
     by_label,

@@ -8,8 +8,8 @@ from typing import Any, Self, cast
 from numpy.typing import ArrayLike
 
 from probclf._classifier.generative import GenerativeClassifier
-from probclf._errors import warn
 from probclf._kernels.rows import Rows
+from probclf._support.errors import warn
 from probclf._types import Domain, MatrixLike
 from probclf._validation.arguments import check_weights
 from probclf._validation.features import Features

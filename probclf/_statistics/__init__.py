@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from typing import Self
 
-from probclf._state import Storable
+from probclf._support.state import Storable
 from probclf._types import Floats, Indices
 
 

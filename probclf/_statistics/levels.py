@@ -9,9 +9,9 @@ import numpy as np
 from probclf import _threads
 from probclf._kernels import tables as kernel
 from probclf._kernels.rows import Rows
-from probclf._memory import require_memory
 from probclf._statistics import Statistics
 from probclf._statistics.counting import check_total
+from probclf._support.memory import require_memory
 from probclf._types import Codes, Floats, Indices
 from probclf._validation.arguments import check_amounts
 from probclf._validation.frame import dense_blocks

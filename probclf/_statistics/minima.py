@@ -10,10 +10,10 @@ from probclf import _threads
 from probclf._kernels import shifts as kernel
 from probclf._kernels.counts import group
 from probclf._kernels.rows import Rows
-from probclf._state import Storable
 from probclf._statistics import Statistics
 from probclf._statistics.counts import Counts
 from probclf._statistics.table import Table
+from probclf._support.state import Storable
 from probclf._types import Codes, Floats, Indices
 from probclf._validation.arguments import check_amounts
 

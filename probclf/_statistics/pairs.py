@@ -12,9 +12,9 @@ from probclf import _threads
 from probclf._kernels import pairs as kernel
 from probclf._kernels.rows import Rows
 from probclf._kernels.tables import places
-from probclf._memory import require_memory
 from probclf._statistics import Statistics
 from probclf._statistics.levels import LevelCounts, spread, starts_of
+from probclf._support.memory import require_memory
 from probclf._types import Codes, Floats, Indices
 from probclf._validation.frame import dense_blocks
 

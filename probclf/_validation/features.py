@@ -5,9 +5,9 @@ from typing import Any, Self
 
 import numpy as np
 
-from probclf._errors import warn
 from probclf._kernels.rows import Rows
-from probclf._state import Storable
+from probclf._support.errors import warn
+from probclf._support.state import Storable
 from probclf._types import Domain, Indices, MatrixLike
 from probclf._validation.matrix import CSR_TYPES, as_rows
 

@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from probclf._state import Storable
+from probclf._support.state import Storable
 from probclf._types import Floats, Labels
 from probclf.decision._rules import MatrixRule, RejectRule, Rule, as_labels, items
 

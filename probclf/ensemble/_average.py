@@ -9,8 +9,8 @@ from numpy.typing import ArrayLike, NDArray
 
 from probclf._classifier.base import Classifier, Model, WithoutDecisionFunction
 from probclf._kernels.rows import Rows
-from probclf._memory import require_memory
 from probclf._posterior import map_blocks
+from probclf._support.memory import require_memory
 from probclf._types import Floats, Labels, MatrixLike, Seed
 from probclf._validation.arguments import (
     check_amounts,

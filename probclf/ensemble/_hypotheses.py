@@ -11,7 +11,7 @@ from probclf._classifier.summary import Summary
 from probclf._kernels import posterior as kernel
 from probclf._kernels.rows import Rows
 from probclf._scorers import Score, Scorer
-from probclf._state import Storable
+from probclf._support.state import Storable
 from probclf._types import Domain, Floats, Labels, MatrixLike
 from probclf._validation.arguments import check_whole
 from probclf._validation.features import Features

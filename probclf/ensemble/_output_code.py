@@ -11,13 +11,13 @@ from numpy.typing import ArrayLike
 from probclf._classifier.summary import Summary
 from probclf._kernels import posterior as kernel
 from probclf._kernels.rows import Rows
-from probclf._memory import require_memory
 from probclf._scorers import Scorer
 from probclf._scorers.linear import LinearScorer
 from probclf._statistics.columns import ByColumn
 from probclf._statistics.counts import Counts
 from probclf._statistics.histogram import Histogram
 from probclf._statistics.levels import LevelCounts
+from probclf._support.memory import require_memory
 from probclf._types import Floats, Mask, MatrixLike, Seed
 from probclf._validation.arguments import check_seed, check_whole
 from probclf.ensemble._base import Derived, MetaClassifier

@@ -13,8 +13,8 @@ from probclf._scorers.lookup import LookupScorer
 from probclf._statistics.pairs import PairCounts
 from probclf._types import Codes, Floats, Indices, Mask
 from probclf._validation.frame import dense_blocks
-from probclf.families.categorical import Categorical
-from probclf.families.dependent import log_conditionals
+from probclf.families._categorical import Categorical
+from probclf.families._dependent import log_conditionals
 
 _TIE = 1e-9  # a tie is an error, so that the order of the classes cannot matter
 

@@ -13,10 +13,10 @@ from probclf._classifier.base import Classifier
 from probclf._classifier.discrete import Discretizing, Numeric, check_schema, level_names
 from probclf._kernels.rows import Rows
 from probclf._kernels.tables import places
-from probclf._memory import require_memory
 from probclf._scorers import Scorer
 from probclf._statistics.levels import LevelCounts, starts_of
 from probclf._statistics.pairs import require_pairs
+from probclf._support.memory import require_memory
 from probclf._types import Codes, Domain, Floats, Indices, MatrixLike
 from probclf._validation.arguments import check_amount, check_weights, check_whole
 from probclf._validation.frame import dense_blocks
@@ -25,7 +25,7 @@ from probclf._validation.matrix import as_rows
 from probclf._validation.schema import Schema
 from probclf.ensemble._base import Ensemble
 from probclf.ensemble._splits import split_errors
-from probclf.families.categorical import Categorical
+from probclf.families._categorical import Categorical
 
 _TIE = 1e-12  # sums of weights that are this close differ only by rounding
 

@@ -5,19 +5,19 @@ statistics into a scorer. Priors, posteriors, streaming and saving know no famil
 """
 
 from probclf.families._base import Family
-from probclf.families.bernoulli import Bernoulli
-from probclf.families.categorical import Categorical
-from probclf.families.complement import Complement
-from probclf.families.conjugate import ConjugatePrior, MeanPosterior
-from probclf.families.dirichlet_multinomial import DirichletMultinomial
-from probclf.families.discretized import Discretized
-from probclf.families.gaussian import Gaussian
-from probclf.families.geometric import Geometric
-from probclf.families.kernel import KernelDensity
-from probclf.families.multinomial import Multinomial
-from probclf.families.poisson import Poisson
-from probclf.families.shifted import ShiftedGeometric
-from probclf.families.univariate import Univariate
+from probclf.families._bernoulli import Bernoulli
+from probclf.families._categorical import Categorical
+from probclf.families._complement import Complement
+from probclf.families._conjugate import ConjugatePrior, MeanPosterior
+from probclf.families._dirichlet_multinomial import DirichletMultinomial
+from probclf.families._discretized import Discretized
+from probclf.families._gaussian import Gaussian
+from probclf.families._geometric import Geometric
+from probclf.families._kernel import KernelDensity
+from probclf.families._multinomial import Multinomial
+from probclf.families._poisson import Poisson
+from probclf.families._shifted import ShiftedGeometric
+from probclf.families._univariate import Univariate
 
 __all__ = [
     "Bernoulli",

@@ -7,8 +7,8 @@ import numpy as np
 
 from probclf._kernels.rows import Rows
 from probclf._scorers import Scorer
-from probclf._state import Storable
 from probclf._statistics import Statistics
+from probclf._support.state import Storable
 from probclf._types import Codes, Domain, Floats
 
 Stats = TypeVar("Stats", bound=Statistics)

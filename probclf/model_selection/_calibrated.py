@@ -9,7 +9,6 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from probclf._calibration import Calibration
 from probclf._classifier.additive import Additive
 from probclf._classifier.base import Model, WithoutDecisionFunction
 from probclf._classifier.generative import GenerativeClassifier
@@ -19,6 +18,7 @@ from probclf._types import Floats, MatrixLike
 from probclf._validation.arguments import check_amounts, check_weights
 from probclf._validation.labels import encode_labels
 from probclf.model_selection._calibrated_model import CalibratedModel
+from probclf.model_selection._calibration import Calibration
 from probclf.model_selection._held_out import HeldOut, has_likelihoods
 from probclf.model_selection._refits import check_groups, tags_around, unfitted
 

@@ -7,12 +7,12 @@ from typing import Any, Self
 
 import numpy as np
 
-from probclf._calibration import Calibration
 from probclf._classifier.base import Classifier, Model
 from probclf._kernels.rows import Rows, dense_rows
 from probclf._scorers import Score, Scorer
 from probclf._types import Domain, Floats, Indices
 from probclf._validation.arguments import check_priors
+from probclf.model_selection._calibration import Calibration
 from probclf.model_selection._held_out import lengths_of, natural_log_prior
 
 

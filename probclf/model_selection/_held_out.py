@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from probclf._calibration import sample_rows, sample_size
 from probclf._classifier.base import Model
 from probclf._classifier.summary import Summary
 from probclf._kernels.calibration import row_sums
@@ -14,6 +13,7 @@ from probclf._posterior import Posterior
 from probclf._statistics.counts import Counts
 from probclf._types import Codes, Domain, Floats, Indices, MatrixLike
 from probclf.families._left_out import LeftOut, left_out_lengths, left_out_scores
+from probclf.model_selection._calibration import sample_rows, sample_size
 from probclf.model_selection._refits import leaving_out, refits, take_rows
 
 _FOLDS = 5

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from probclf._classifier.base import Classifier, Model, WithoutDecisionFunction
 from probclf._kernels.rows import Rows, dense_rows
 from probclf._scorers import Scorer
-from probclf._state import Storable
+from probclf._support.state import Storable
 from probclf._types import Domain, Floats, Labels, MatrixLike
 from probclf._validation.arguments import check_weights
 from probclf._validation.features import Features

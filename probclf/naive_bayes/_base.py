@@ -7,7 +7,7 @@ import numpy as np
 
 from probclf._classifier.generative import GenerativeClassifier
 from probclf._classifier.summary import Prior
-from probclf._errors import warn
+from probclf._support.errors import warn
 from probclf._types import Floats
 from probclf._validation.arguments import check_flag
 

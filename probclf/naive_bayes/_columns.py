@@ -26,10 +26,10 @@ from probclf.families import (
     Poisson,
     ShiftedGeometric,
 )
-from probclf.families.categorical import Categorical
-from probclf.families.discretized import Discretized
-from probclf.families.kernel import KernelDensity
-from probclf.families.mixed import Mixed
+from probclf.families._categorical import Categorical
+from probclf.families._discretized import Discretized
+from probclf.families._kernel import KernelDensity
+from probclf.families._mixed import Mixed
 from probclf.naive_bayes._base import NaiveBayes
 from probclf.naive_bayes._report import format_table
 

@@ -14,7 +14,7 @@ from probclf._types import Floats, Labels, Seed
 from probclf._validation.arguments import check_whole
 from probclf.families import Bernoulli, Complement, Multinomial
 from probclf.families._counts import CountFamily
-from probclf.families.dirichlet_multinomial import DirichletMultinomial
+from probclf.families._dirichlet_multinomial import DirichletMultinomial
 from probclf.naive_bayes._base import NaiveBayes, with_least_alpha
 
 

@@ -10,11 +10,11 @@ from probclf._scorers.weights import require_dense
 from probclf._statistics.minima import ShiftedCounts
 from probclf._types import Floats
 from probclf._validation.arguments import check_flag
-from probclf.families.bernoulli import Bernoulli
-from probclf.families.geometric import Geometric
-from probclf.families.multinomial import Multinomial
-from probclf.families.poisson import Poisson
-from probclf.families.shifted import ShiftedGeometric
+from probclf.families._bernoulli import Bernoulli
+from probclf.families._geometric import Geometric
+from probclf.families._multinomial import Multinomial
+from probclf.families._poisson import Poisson
+from probclf.families._shifted import ShiftedGeometric
 from probclf.naive_bayes._counts import BernoulliNB, MultinomialNB, _CountNB
 
 

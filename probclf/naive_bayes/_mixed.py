@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from probclf._errors import warn
+from probclf._support.errors import warn
 from probclf._types import Floats
 from probclf._validation.columns import looks_numeric
 from probclf._validation.encodings import Levels
@@ -14,8 +14,8 @@ from probclf._validation.schema import Schema
 from probclf.families import (
     Family,
 )
-from probclf.families.categorical import Categorical
-from probclf.families.kernel import KernelDensity
+from probclf.families._categorical import Categorical
+from probclf.families._kernel import KernelDensity
 from probclf.naive_bayes._columns import ColumnNB, resolve_family
 
 Choice = str | Family[Any]

@@ -15,7 +15,7 @@ from probclf._types import Domain, Floats, MatrixLike
 from probclf._validation.features import Features
 from probclf._validation.schema import Schema
 from probclf.families import Family
-from probclf.families.dependent import OneDependence, PairFamily, TreeAugmented
+from probclf.families._dependent import OneDependence, PairFamily, TreeAugmented
 
 
 class _Labelled(NamedTuple):

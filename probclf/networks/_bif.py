@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from probclf._model_file import StrPath
+from probclf._estimator.model_file import StrPath
 from probclf._types import Floats
 from probclf.io._log import DataFileError, Log, listed, quoted
 from probclf.io._source import Source

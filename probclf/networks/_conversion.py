@@ -9,11 +9,11 @@ from probclf._classifier.discrete import level_names
 from probclf._classifier.generative import GenerativeClassifier
 from probclf._types import Floats
 from probclf._validation.schema import Schema
-from probclf.families.bernoulli import Bernoulli
-from probclf.families.categorical import Categorical
-from probclf.families.dependent import TreeAugmented
-from probclf.families.discretized import Discretized
-from probclf.families.mixed import Mixed
+from probclf.families._bernoulli import Bernoulli
+from probclf.families._categorical import Categorical
+from probclf.families._dependent import TreeAugmented
+from probclf.families._discretized import Discretized
+from probclf.families._mixed import Mixed
 from probclf.networks._joint import Graph, Node, States
 
 _Part = tuple[int, int, Floats, list[Any]]

@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from probclf._memory import require_memory
+from probclf._support.memory import require_memory
 from probclf._types import Floats
 from probclf.networks._joint import Joint, Node
 

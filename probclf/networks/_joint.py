@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from probclf._state import Storable
+from probclf._support.state import Storable
 from probclf._types import Floats, Indices
 
 Node = Hashable

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from probclf._memory import require_memory
+from probclf._support.memory import require_memory
 from probclf._types import Floats, Indices, MatrixLike
 from probclf._validation.arguments import check_weights
 from probclf._validation.columns import Column

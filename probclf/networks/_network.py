@@ -8,12 +8,12 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from probclf._estimator import Estimator
-from probclf._memory import require_memory
-from probclf._model_file import StrPath
+from probclf._estimator.base import Estimator
+from probclf._estimator.model_file import StrPath
+from probclf._support.memory import require_memory
 from probclf._types import Floats, MatrixLike, Seed
 from probclf._validation.arguments import check_seed, check_whole
-from probclf.families.categorical import Categorical
+from probclf.families._categorical import Categorical
 from probclf.networks._conversion import tables_of
 from probclf.networks._elimination import log_joint
 from probclf.networks._joint import (

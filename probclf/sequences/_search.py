@@ -13,13 +13,13 @@ import numpy as np
 
 from probclf._classifier.summary import Summary
 from probclf._kernels import viterbi as kernel
-from probclf._memory import require_memory
 from probclf._scorers.limit import leading_term
 from probclf._scorers.weights import require_dense
+from probclf._support.memory import require_memory
 from probclf._types import Codes, Floats, Indices
 from probclf._validation.matrix import as_rows
 from probclf.families import Bernoulli, Multinomial, Poisson, ShiftedGeometric
-from probclf.families.geometric import log_chance
+from probclf.families._geometric import log_chance
 
 _LEAST_ALPHA = 1e-300  # in place of 0, so that every stream has a best segmentation
 _PIECE = 1 << 27  # steps of the inner loop, at worst

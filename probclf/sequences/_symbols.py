@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import scipy.sparse
 
-from probclf._errors import warn
 from probclf._kernels.labels import number_objects
+from probclf._support.errors import warn
 from probclf._types import Codes, Floats, Indices
 
 

@@ -11,9 +11,14 @@ from scipy.special import log_softmax, softmax
 from sklearn.metrics import log_loss
 
 import probclf
-from probclf import ComplementNB, CountVectorizer, MultinomialNB, _calibration, decision
-from probclf._calibration import Calibration, sample_rows
-from probclf.model_selection import Calibrated, MinimumRiskClassifier, leave_one_out
+from probclf import ComplementNB, CountVectorizer, MultinomialNB, decision
+from probclf.model_selection import (
+    Calibrated,
+    MinimumRiskClassifier,
+    _calibration,
+    leave_one_out,
+)
+from probclf.model_selection._calibration import Calibration, sample_rows
 
 ALPHAS = [0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1, 3]
 

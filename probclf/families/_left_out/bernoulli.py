@@ -13,9 +13,9 @@ from probclf._statistics.counts import Counts
 from probclf._statistics.left_out import LeftOut, OwnSums, less
 from probclf._statistics.remainder import Cells, Remainder
 from probclf._types import Floats
+from probclf.families._bernoulli import Bernoulli
 from probclf.families._left_out.base import left_out_formula
 from probclf.families._left_out.counts import by_shortcut_for_ones, mended, own_scores
-from probclf.families.bernoulli import Bernoulli
 
 
 @left_out_formula.register

@@ -13,6 +13,7 @@ from probclf._statistics.left_out import LeftOut, OwnSums
 from probclf._statistics.remainder import Cells, Remainder, map_remainders
 from probclf._statistics.table import Table
 from probclf._types import Floats
+from probclf.families._complement import Complement
 from probclf.families._left_out.base import left_out_formula
 from probclf.families._left_out.counts import (
     by_shortcut_for_ones,
@@ -21,7 +22,6 @@ from probclf.families._left_out.counts import (
     mended,
     own_scores,
 )
-from probclf.families.complement import Complement
 
 
 @left_out_formula.register

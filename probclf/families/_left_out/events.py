@@ -14,10 +14,10 @@ from probclf._statistics.counts import Counts
 from probclf._statistics.left_out import LeftOut, OwnSums, less
 from probclf._statistics.remainder import Cells, Remainder
 from probclf._types import Floats
+from probclf.families._geometric import Geometric, log_chance
 from probclf.families._left_out.base import left_out_formula
 from probclf.families._left_out.counts import by_formula, mended, sums_for_shortcut
-from probclf.families.geometric import Geometric, log_chance
-from probclf.families.poisson import Poisson, exposure
+from probclf.families._poisson import Poisson, exposure
 
 
 @left_out_formula.register

@@ -16,7 +16,7 @@ from probclf.families._left_out.counts import (
     mended,
     sums_for_shortcut,
 )
-from probclf.families.multinomial import Multinomial
+from probclf.families._multinomial import Multinomial
 
 
 @left_out_formula.register

@@ -25,10 +25,10 @@ from probclf._statistics.levels import LevelCounts
 from probclf._statistics.sums import TermSums
 from probclf._types import Codes, Floats
 from probclf._validation.frame import column_reader, dense_blocks
+from probclf.families._categorical import Categorical
 from probclf.families._left_out.base import left_out_formula
-from probclf.families.categorical import Categorical
-from probclf.families.mixed import Mixed
-from probclf.families.univariate import Univariate
+from probclf.families._mixed import Mixed
+from probclf.families._univariate import Univariate
 
 
 @left_out_formula.register

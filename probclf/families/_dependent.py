@@ -20,7 +20,7 @@ from probclf._statistics.pairs import PairCounts
 from probclf._types import Codes, Domain, Floats, Indices
 from probclf._validation.arguments import check_whole
 from probclf.families._base import Family
-from probclf.families.categorical import Categorical
+from probclf.families._categorical import Categorical
 
 _DECIMALS = 12  # of a nat: closer informations tie, so that rounding cannot pick the tree
 

@@ -15,7 +15,7 @@ from probclf._statistics.counts import Counts
 from probclf._statistics.table import Table
 from probclf._types import Floats
 from probclf.families._counts import CountFamily
-from probclf.families.multinomial import Multinomial, document_lengths
+from probclf.families._multinomial import Multinomial, document_lengths
 
 
 @dataclass(frozen=True, eq=False)

@@ -15,7 +15,7 @@ import numpy as np
 from probclf import _threads
 from probclf._kernels import calibration as kernel
 from probclf._kernels.posterior import log_softmax
-from probclf._state import Storable
+from probclf._support.state import Storable
 from probclf._types import Codes, Floats, Indices
 
 _MOST_SCORES = 1 << 22  # in a sample, for each model

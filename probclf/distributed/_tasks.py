@@ -1,10 +1,4 @@
-"""Fitting and predicting on Dask collections. It needs the ``dask`` extra.
-
-Each partition is summarized where it lies, and the summaries merge in a tree whose shape
-follows the order of the partitions alone. So the result does not depend on the workers,
-nor on which of them fail. The work goes to the current Dask client or, with none, to
-Dask's local threads.
-"""
+"""The graphs of tasks that fit a model, and that apply one."""
 
 import copy
 import itertools
@@ -14,10 +8,8 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from probclf._estimator import Estimator
-from probclf._partitions import Partitions, count_rows, dask, in_memory
-
-__all__ = ["fit", "predict"]
+from probclf._estimator.base import Estimator
+from probclf.distributed._partitions import Partitions, count_rows, dask, in_memory
 
 Model = TypeVar("Model", bound=Estimator[Any])
 

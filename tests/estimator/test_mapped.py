@@ -11,7 +11,7 @@ from models import every
 from numpy.testing import assert_allclose, assert_array_equal
 
 import probclf
-from probclf import _compiled, _model_file
+from probclf._estimator import compiled_weights, model_file
 from probclf._kernels import cpu
 from probclf._scorers import linear
 from probclf.exceptions import ModelFileError
@@ -109,7 +109,7 @@ def test_a_large_file_is_compiled_unasked_and_others_are_told(path, monkeypatch)
     with monkeypatch.context() as patch:
         forbid_compiling(patch)
         assert_array_equal(probclf.load(path, mmap=True).predict(X[:50]), expected)
-    monkeypatch.setattr(_compiled, "_LAYOUT", "a later version")
+    monkeypatch.setattr(compiled_weights, "_LAYOUT", "a later version")
     with pytest.warns(UserWarning, match="compiled=True"):
         assert_array_equal(probclf.load(path, mmap=True).predict(X[:50]), expected)
 
@@ -139,7 +139,7 @@ def test_a_serving_process_makes_no_copy(path):
 def test_forged_weights_are_refused_or_harmless(n_classes, path, monkeypatch):
     X, y = wide(n_classes)
     model = probclf.ComplementNB().fit(X, y)
-    genuine = _compiled.collect(model)
+    genuine = compiled_weights.collect(model)
     ((where, arrays),) = genuine["weights"].items()
     for name, array in arrays.items():
         forgeries = [array[:-9], array.astype(np.int16), "text"]
@@ -148,7 +148,7 @@ def test_forged_weights_are_refused_or_harmless(n_classes, path, monkeypatch):
         for forged in forgeries:
             weights = {where: arrays | {name: forged}}
             monkeypatch.setattr(
-                _compiled, "collect", lambda _, w=weights: genuine | {"weights": w}
+                compiled_weights, "collect", lambda _, w=weights: genuine | {"weights": w}
             )
             model.save(path, compiled=True)
             try:
@@ -161,7 +161,7 @@ def test_forged_weights_are_refused_or_harmless(n_classes, path, monkeypatch):
 def test_metadata_has_a_limit(path, monkeypatch):
     model = probclf.MultinomialNB().fit([[1], [2]], [0, 1])
     model.save(path)
-    monkeypatch.setattr(_model_file, "_MAX_METADATA", len(json.dumps(model.get_params())))
+    monkeypatch.setattr(model_file, "_MAX_METADATA", len(json.dumps(model.get_params())))
     with pytest.raises(ModelFileError, match="allows them"):
         probclf.load(path)
     with pytest.raises(ValueError, match="allows them"):

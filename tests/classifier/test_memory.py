@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 import scipy.sparse
 
-from probclf import BernoulliNB, ComplementNB, MultinomialNB, _memory
+from probclf import BernoulliNB, ComplementNB, MultinomialNB
+from probclf._support import memory
 
 KINDS = pytest.mark.parametrize("kind", [MultinomialNB, BernoulliNB, ComplementNB])
 MB = 1e6
@@ -89,6 +90,6 @@ def test_one_more_row_costs_one_row():
     ],
 )
 def test_a_dense_table_that_cannot_fit_is_refused(use, monkeypatch):
-    monkeypatch.setattr(_memory, "memory_limit", lambda: 200 * MB)
+    monkeypatch.setattr(memory, "memory_limit", lambda: 200 * MB)
     with pytest.raises(ValueError, match="1,000 classes x 50,000 features would take"):
         use(*documents(1000, 50_000, 5, 1000))

@@ -14,7 +14,7 @@ from probclf._statistics.counts import Counts
 from probclf._statistics.minima import Minima, ShiftedCounts, find_minima
 from probclf._types import Codes, Domain, Floats
 from probclf.families._base import Family
-from probclf.families.geometric import Geometric, log_chance
+from probclf.families._geometric import Geometric, log_chance
 
 
 @dataclass(frozen=True, eq=False)

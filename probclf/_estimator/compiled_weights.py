@@ -10,7 +10,7 @@ from typing import Any
 
 from probclf._kernels import VERSION
 from probclf._scorers.linear import LinearScorer
-from probclf._state import Storable
+from probclf._support.state import Storable
 
 _LAYOUT = f"{VERSION}/1"  # count up when a formula or the layout of the weights changes
 

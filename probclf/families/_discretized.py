@@ -14,8 +14,8 @@ from probclf._statistics.histogram import MOST_CELLS, Histogram
 from probclf._statistics.levels import LevelCounts
 from probclf._types import Floats
 from probclf._validation.arguments import check_whole
+from probclf.families._categorical import Categorical
 from probclf.families._histogram import HistogramFamily
-from probclf.families.categorical import Categorical
 
 
 @dataclass(frozen=True)

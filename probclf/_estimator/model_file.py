@@ -16,9 +16,9 @@ from typing import Any, BinaryIO
 import numpy as np
 from numpy.typing import NDArray
 
-from probclf import _compiled
-from probclf._errors import warn
-from probclf._state import Storable, decode, encode
+from probclf._estimator import compiled_weights
+from probclf._support.errors import warn
+from probclf._support.state import Storable, decode, encode
 from probclf._validation.arguments import check_flag
 from probclf.exceptions import ModelFileError
 
@@ -40,8 +40,8 @@ def save(model: Storable, path: StrPath, compiled: bool | None = None) -> None:
     tree = {"model": encode(model, arrays)}
     size = sum(array.nbytes for array in arrays)
     if size > _LARGE if compiled is None else check_flag(compiled, "compiled"):
-        weights = _compiled.collect(model)
-        if compiled or _compiled.size_of(weights) <= 2 * size:
+        weights = compiled_weights.collect(model)
+        if compiled or compiled_weights.size_of(weights) <= 2 * size:
             tree["compiled"] = encode(weights, arrays)
     arrays = [np.asarray(a, a.dtype.newbyteorder("<"), order="C") for a in arrays]
     layout = [{"dtype": array.dtype.str, "shape": array.shape} for array in arrays]
@@ -115,7 +115,7 @@ def load(path: StrPath, mmap: bool = False) -> Any:
         mmap
         and len(content) > _LARGE
         and not is_compiled
-        and _compiled.is_compilable(model)
+        and compiled_weights.is_compilable(model)
     ):
         warn(
             f"{path} holds no compiled weights for this version of probclf, so each process"
@@ -200,7 +200,7 @@ def _parse(content: NDArray[np.uint8], position: int) -> tuple[Storable, bool]:
     if not (isinstance(model, Storable) and hasattr(model, "save")):
         raise ValueError("it holds no estimator")
     compiled = decode(metadata.get("compiled"), arrays)
-    return model, compiled is not None and _compiled.restore(model, compiled)
+    return model, compiled is not None and compiled_weights.restore(model, compiled)
 
 
 @contextlib.contextmanager

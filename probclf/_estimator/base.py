@@ -1,4 +1,4 @@
-"""What every estimator shares: parameters, saving, and scikit-learn's protocol.
+"""The base of all estimators: parameters, saving, and scikit-learn's protocol.
 
 scikit-learn is imported only inside the methods that it alone calls.
 """
@@ -8,9 +8,9 @@ import inspect
 import reprlib
 from typing import Any, Generic, Self, TypeVar
 
-from probclf import _model_file
-from probclf._errors import not_fitted
-from probclf._state import Storable
+from probclf._estimator import model_file
+from probclf._support.errors import not_fitted
+from probclf._support.state import Storable
 from probclf._validation.arguments import by_label
 
 Fitted = TypeVar("Fitted")
@@ -58,7 +58,7 @@ class Estimator(Storable, Generic[Fitted]):
                 setattr(self, key, params[key])
         return self
 
-    def save(self, path: _model_file.StrPath, *, compiled: bool | None = None) -> None:
+    def save(self, path: model_file.StrPath, *, compiled: bool | None = None) -> None:
         """Write the estimator to one file, which `probclf.load` reads.
 
         A file already at `path` is replaced only once the new one is complete.
@@ -78,7 +78,7 @@ class Estimator(Storable, Generic[Fitted]):
         >>> probclf.load("m.probclf")
         MultinomialNB(alpha=0.1)
         """
-        _model_file.save(self, path, compiled)
+        model_file.save(self, path, compiled)
 
     def __repr__(self) -> str:
         changed = [

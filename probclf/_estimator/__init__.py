@@ -1,0 +1,1 @@
+"""What every estimator shares: parameters, model files, and scikit-learn's protocol."""
