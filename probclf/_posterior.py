@@ -11,10 +11,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from probclf import _threads
-from probclf._errors import warn
 from probclf._kernels import posterior as kernel
 from probclf._kernels.rows import Rows
 from probclf._scorers import Scorer
+from probclf._support.errors import warn
 from probclf._types import Floats, Indices
 from probclf.exceptions import ImpossibleRowWarning
 

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from probclf import _threads
-from probclf._memory import require_memory
 from probclf._statistics.table import Table
+from probclf._support.memory import require_memory
 from probclf._types import Floats
 
 Result = TypeVar("Result")

@@ -6,8 +6,8 @@ from typing import Any, Self
 
 import numpy as np
 
-from probclf._memory import require_memory
 from probclf._statistics import Statistics
+from probclf._support.memory import require_memory
 from probclf._types import Floats, Indices
 from probclf._validation.arguments import check_amounts, check_flag
 

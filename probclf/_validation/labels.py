@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import scipy.sparse
 
-from probclf._errors import warn
 from probclf._kernels.labels import number_objects, number_records
+from probclf._support.errors import warn
 from probclf._types import Codes, Indices, Labels
 from probclf.exceptions import DataConversionWarning
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from probclf._model_file import replacing
+from probclf._estimator.model_file import replacing
 from probclf.decision import Loss
 from probclf.decision._rules import Rule
 

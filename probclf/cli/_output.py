@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TextIO
 
-from probclf._model_file import replacing
+from probclf._estimator.model_file import replacing
 
 FORMATS = ("text", "csv", "jsonl")
 

@@ -5,7 +5,7 @@ from typing import Any
 from probclf._classifier.gaussian import GaussianBase
 from probclf._validation.arguments import check_flag
 from probclf.families import Gaussian
-from probclf.families.gaussian import check_choice
+from probclf.families._gaussian import check_choice
 
 
 class DiscriminantAnalysis(GaussianBase):

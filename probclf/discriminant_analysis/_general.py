@@ -15,7 +15,7 @@ from probclf._validation.arguments import by_label, check_priors
 from probclf._validation.features import Features
 from probclf._validation.labels import encode_labels
 from probclf.families import ConjugatePrior, Gaussian
-from probclf.families.conjugate import check_reals, check_spread
+from probclf.families._conjugate import check_reals, check_spread
 
 
 def _not_additive(model: "GaussianClassifier") -> str | None:

@@ -8,12 +8,12 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from probclf._classifier.additive import Additive
-from probclf._classifier.frames import FrameOutput
 from probclf._classifier.gaussian import GaussianSummary
 from probclf._classifier.summary import Summary
-from probclf._errors import warn
+from probclf._estimator.frames import FrameOutput
 from probclf._posterior import map_blocks
 from probclf._scorers.affine import AffineScorer
+from probclf._support.errors import warn
 from probclf._types import Floats, MatrixLike
 from probclf._validation.arguments import check_whole
 from probclf.discriminant_analysis._base import DiscriminantAnalysis

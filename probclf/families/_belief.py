@@ -14,7 +14,7 @@ from numpy.typing import ArrayLike
 
 from probclf._statistics.moments import Moments, diagonals, outer_products, ratio
 from probclf._types import Floats
-from probclf.families.conjugate import ConjugatePrior, MeanPosterior, check_spread
+from probclf.families._conjugate import ConjugatePrior, MeanPosterior, check_spread
 
 
 class Belief:

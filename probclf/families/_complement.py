@@ -13,7 +13,7 @@ from probclf._statistics.table import Table
 from probclf._types import Floats
 from probclf._validation.arguments import check_flag
 from probclf.families._counts import CountFamily
-from probclf.families.multinomial import Multinomial
+from probclf.families._multinomial import Multinomial
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from probclf._state import Storable
 from probclf._statistics.moments import Moments, diagonals
+from probclf._support.state import Storable
 from probclf._types import Floats
 from probclf._validation.arguments import check_amount
 from probclf.families._normals import as_matrices

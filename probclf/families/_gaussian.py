@@ -13,9 +13,9 @@ from probclf._types import Codes, Domain, Floats
 from probclf._validation.arguments import check_amount, check_flag
 from probclf.families._base import Family
 from probclf.families._belief import Belief
+from probclf.families._conjugate import ConjugatePrior
 from probclf.families._normals import DiagonalNormals, FullNormals, Normals
 from probclf.families._whitening import FLOOR, NOISE, whiten
-from probclf.families.conjugate import ConjugatePrior
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,7 +6,6 @@ from functools import cached_property
 
 import numpy as np
 
-from probclf._memory import require_memory
 from probclf._scorers import Scorer
 from probclf._scorers.quadratic import (
     DiagonalScorer,
@@ -16,6 +15,7 @@ from probclf._scorers.quadratic import (
 )
 from probclf._scorers.student import IndependentStudentScorer, StudentScorer
 from probclf._statistics.moments import diagonals, ratio
+from probclf._support.memory import require_memory
 from probclf._types import Floats, Mask
 from probclf.families._whitening import Whitening
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from probclf._errors import warn
+from probclf._support.errors import warn
 
 Place = int | str
 """The number of a line or a row, or the path of a file within a folder."""

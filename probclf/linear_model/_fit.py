@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 import scipy.sparse
 
-from probclf._errors import warn
 from probclf._kernels.posterior import softmax
 from probclf._kernels.rows import Rows
+from probclf._support.errors import warn
 from probclf._types import Codes, Floats, Labels
 from probclf._validation.features import Features
 from probclf._validation.matrix import as_rows

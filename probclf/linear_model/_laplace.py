@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from probclf._kernels.rows import Rows
 from probclf._scorers import AdditiveScorer
-from probclf._state import Storable
+from probclf._support.state import Storable
 from probclf._types import Floats, Indices
 from probclf.linear_model._design import subtract_row
 from probclf.linear_model._integrals import log_mean_sigmoid, log_mean_softmax

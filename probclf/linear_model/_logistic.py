@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from probclf._classifier.additive import Linear
-from probclf._errors import warn
+from probclf._support.errors import warn
 from probclf._types import Codes, Floats, Labels, MatrixLike, Seed
 from probclf._validation.arguments import (
     check_amount,

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from probclf._classifier.additive import Additive
 from probclf._classifier.gaussian import GaussianBase, GaussianSummary
 from probclf._classifier.summary import Summary
-from probclf._errors import warn
+from probclf._support.errors import warn
 from probclf._types import Floats
 from probclf._validation.arguments import check_amount
 from probclf.families import Gaussian

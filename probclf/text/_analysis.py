@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from probclf._errors import warn
 from probclf._kernels import text as kernels
+from probclf._support.errors import warn
 from probclf.text import _steps
 from probclf.text._reader import Reader, is_missing, require_text
 from probclf.text._steps import chain

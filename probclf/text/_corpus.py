@@ -11,9 +11,9 @@ from scipy import sparse
 
 from probclf import _threads
 from probclf._kernels import text as kernels
-from probclf._state import Storable
 from probclf._statistics.counts import Counts
 from probclf._statistics.table import Table
+from probclf._support.state import Storable
 from probclf._types import Codes, Floats, Labels
 from probclf._validation.labels import find_labels, join_classes
 from probclf._validation.matrix import as_rows

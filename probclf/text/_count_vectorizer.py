@@ -10,9 +10,9 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 from scipy import sparse
 
-from probclf._errors import warn
-from probclf._estimator import Estimator
-from probclf._state import Storable
+from probclf._estimator.base import Estimator
+from probclf._support.errors import warn
+from probclf._support.state import Storable
 from probclf.text._analysis import DEFAULT_PATTERN, Analysis
 from probclf.text._counting import Rows, Survey, count_known, counts_in, to_matrix
 from probclf.text._reader import Reader

@@ -19,9 +19,9 @@ from scipy import sparse
 from probclf import _threads
 from probclf._kernels import text as kernels
 from probclf._kernels.labels import number_records
-from probclf._memory import memory_limit, require_memory
 from probclf._scorers.linear import LinearScorer
-from probclf._state import Storable
+from probclf._support.memory import memory_limit, require_memory
+from probclf._support.state import Storable
 from probclf._types import Codes, Floats, Indices
 from probclf._validation.labels import join_classes
 from probclf.text._corpus import Corpus

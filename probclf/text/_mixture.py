@@ -12,14 +12,14 @@ from typing import Any
 import numpy as np
 
 from probclf import _threads
-from probclf._calibration import Calibration, sample_rows
 from probclf._scorers import AdditiveScorer
-from probclf._state import Storable
 from probclf._statistics.counts import Counts
+from probclf._support.state import Storable
 from probclf._types import Floats, Indices
 from probclf._validation.matrix import as_rows
 from probclf.families import Complement, Multinomial
 from probclf.families._left_out import LeftOut, left_out_lengths, left_out_scores
+from probclf.model_selection._calibration import Calibration, sample_rows
 from probclf.text._corpus import Corpus
 from probclf.text._logistic import Logistic
 from probclf.text._recipe import Recipe, check_alphas

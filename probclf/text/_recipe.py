@@ -9,7 +9,7 @@ from typing import Any, Literal
 import numpy as np
 
 from probclf._kernels import text as kernels
-from probclf._state import Storable
+from probclf._support.state import Storable
 from probclf._validation.arguments import check_amounts, check_whole
 from probclf.text._reader import Reader, require_text
 

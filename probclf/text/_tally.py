@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from probclf._kernels import text as kernels
-from probclf._state import Storable
+from probclf._support.state import Storable
 from probclf.text._vocabulary import (
     Numbers,
     PickledAsStored,

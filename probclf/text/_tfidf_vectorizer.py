@@ -7,9 +7,9 @@ from typing import Any, NoReturn
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
-from probclf._errors import not_fitted, warn
 from probclf._kernels import text as kernels
 from probclf._kernels.linear import tally
+from probclf._support.errors import not_fitted, warn
 from probclf._types import Floats
 from probclf.text._analysis import DEFAULT_PATTERN
 from probclf.text._count_vectorizer import CountVectorizer, FittedVectorizer

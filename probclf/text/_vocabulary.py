@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from probclf import _threads
 from probclf._kernels import text as kernels
-from probclf._state import Storable
+from probclf._support.state import Storable
 
 Numbers = NDArray[np.int32]
 

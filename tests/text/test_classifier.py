@@ -17,8 +17,8 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.naive_bayes import ComplementNB, MultinomialNB
 
 import probclf
-from probclf._calibration import Calibration
 from probclf._kernels.text import Learner, learn
+from probclf.model_selection._calibration import Calibration
 from probclf.text import TextClassifier, _logistic
 from probclf.text._recipe import reader_of
 

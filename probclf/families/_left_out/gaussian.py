@@ -17,10 +17,10 @@ from probclf._scorers import Scorer
 from probclf._statistics.left_out import LeftOut
 from probclf._statistics.moments import Moments
 from probclf._types import Codes, Floats, Indices
+from probclf.families._gaussian import Gaussian
 from probclf.families._left_out.base import left_out_formula
 from probclf.families._normals import FullNormals
 from probclf.families._whitening import FLOOR, NOISE, SingularClassError
-from probclf.families.gaussian import Gaussian
 
 Downdate = Callable[[Rows, Codes, Floats, Floats, NDArray[np.uint8]], None]
 """(block, labels, weights, scores, marks of the delicate rows)"""
