@@ -4,7 +4,8 @@
 # holds the compiled kernels. Extending the path lets the two work as one.
 __path__ = __import__("pkgutil").extend_path(__path__, __name__)
 
-from probclf import information
+from typing import TYPE_CHECKING
+
 from probclf._classifier.additive import Explanation
 from probclf._estimator.model_file import load
 from probclf._kernels import VERSION as __version__
@@ -74,9 +75,18 @@ __all__ = [
     "TreeAugmentedNB",
     "__version__",
     "goodness_of_fit",
-    "information",
     "leave_one_out",
     "load",
     "set_num_threads",
     "show_config",
 ]
+
+if TYPE_CHECKING:
+    from probclf import distributed, information, io, plot  # noqa: F401
+else:
+
+    def __getattr__(name: str) -> object:
+        # These load on first use, since most programs need none of them.
+        if name in ("distributed", "information", "io", "plot"):
+            return __import__(f"{__name__}.{name}", fromlist=["__all__"])
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
