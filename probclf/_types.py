@@ -1,5 +1,6 @@
-"""Names for the array types that recur."""
+"""Names for the types that recur."""
 
+from os import PathLike
 from typing import Any, Literal
 
 import numpy as np
@@ -18,4 +19,5 @@ Domain = Literal["reals", "gaps", "counts", "binary"] | float
 
 "gaps" are reals or NaN, for a missing cell. A number is a threshold: above it 1, else 0.
 """
+StrPath = str | PathLike[str]
 Seed = int | np.random.Generator | np.random.RandomState | None

@@ -1,9 +1,10 @@
 """Every classifier: a fitted model gives a scorer and a prior, and the rest follows."""
 
 import copy
+import sys
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self, TypeVar
 
@@ -62,6 +63,13 @@ class Model(Storable, ABC):
             built[name] = array
         return built[name]
 
+    def _under(self, prior: Floats) -> Self:
+        """Return this model with another field `prior`, and the scorer if it is built."""
+        twin = replace(self, prior=prior)  # type: ignore[call-arg]
+        if "scorer" in self.__dict__:
+            twin.__dict__["scorer"] = self.scorer
+        return twin
+
     def rule(self, loss: Any) -> Rule:
         """Return the Bayes rule of a loss. That of the last `Loss` is kept, for servers."""
         if not isinstance(loss, Loss):
@@ -88,22 +96,21 @@ class Model(Storable, ABC):
 Fitted = TypeVar("Fitted", bound=Model)
 
 
-class WithoutDecisionFunction:
-    """Hides `decision_function` from scikit-learn, in a model that refuses negative values.
+class HiddenFromScikitLearn:
+    """A `decision_function` that every caller sees but scikit-learn.
 
-    Its own such models have none, and its ``check_estimator`` fits any model that has one
-    on negative values. So the method appears only with ``fit``, and never in a clone:
-    ``CalibratedClassifierCV`` would learn from one method and then apply the other.
+    Its naive Bayes models have none, and it acts on finding one: ``CalibratedClassifierCV``
+    and the scorers would prefer it to `predict_proba`, and give other numbers than they do
+    around its own; ``check_estimator`` would fit a model of counts on negative values.
     """
 
     def __get__(self, instance: Any, owner: type) -> Any:
-        if instance is not None:
-            instance._require_fitted()  # NotFittedError is an AttributeError
-            if instance._is_clone:
-                raise AttributeError(
-                    f"a {owner.__name__} that scikit-learn has cloned has, like its own, no"
-                    " decision_function: predict_log_proba gives its scores"
-                )
+        caller = sys._getframe(1).f_globals.get("__name__", "")
+        if instance is not None and caller.startswith("sklearn."):
+            raise AttributeError(
+                f"{owner.__name__} shows no decision_function to scikit-learn, whose naive"
+                " Bayes models have none: use predict_log_proba, or call the model itself"
+            )
         return Classifier.decision_function.__get__(instance, owner)
 
 
@@ -215,8 +222,7 @@ class Classifier(Estimator[Fitted]):
         model, rows = self._read(X)
         if len(model.classes) == 2:
             return model.posterior.log_odds(rows)
-        # CalibratedClassifierCV prefers this method and compares each column across rows.
-        # Joint scores mostly measure a document's length, and would ruin it.
+        # Joint scores mostly measure a document's length, and do not compare across rows.
         return model.posterior.log_probabilities(rows)
 
     def predict_top_k(self, X: MatrixLike, k: int) -> tuple[Labels, Floats]:

@@ -1,9 +1,8 @@
 """Reading any table as categories, with its columns of numbers cut into intervals."""
 
-import itertools
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,7 +12,7 @@ from probclf._statistics.histogram import Histogram
 from probclf._statistics.pairs import require_pairs
 from probclf._support.errors import warn
 from probclf._types import Floats, MatrixLike
-from probclf._validation.arguments import check_weights
+from probclf._validation.arguments import check_choice, check_weights
 from probclf._validation.columns import naming
 from probclf._validation.encodings import Encoding, Intervals, Levels
 from probclf._validation.frame import Frame
@@ -56,10 +55,7 @@ class Discretizing:
         self, X: MatrixLike, y: Any, sample_weight: Any, past: Schema | None = None
     ) -> tuple[Schema, Rows]:
         """Return the schema as it stands after this batch, and the batch as codes."""
-        if self.numeric not in ("mdl", "quantiles", "categorical"):
-            raise ValueError(
-                f'numeric must be "mdl", "quantiles" or "categorical"; got {self.numeric!r}'
-            )
+        check_choice(self.numeric, "numeric", get_args(Numeric))
         frame = Frame(X) if past is None else past.open(X, self)
         schema = past or Schema.blank(frame)
         if frame.n_rows:
@@ -140,16 +136,6 @@ class Discretizing:
         tags = super().__sklearn_tags__()  # type: ignore[misc]
         tags.input_tags.allow_nan = tags.input_tags.categorical = True
         return tags
-
-
-def level_names(encoding: Encoding | None) -> list[Any]:
-    """Return a column's categories, or its intervals as strings such as "(0.5, inf]"."""
-    if not isinstance(encoding, Intervals):
-        return encoding.categories.tolist() if isinstance(encoding, Levels) else []
-    ends = ["-inf", *(f"{cut:.12g}" for cut in encoding.cuts), "inf"]
-    if len(set(ends)) < len(ends):
-        ends[1:-1] = map(str, encoding.cuts.tolist())
-    return [f"({low}, {high}]" for low, high in itertools.pairwise(ends)]
 
 
 def check_schema(schema: Any, sizes: Any) -> None:

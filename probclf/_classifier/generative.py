@@ -2,7 +2,7 @@
 
 import copy
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Set
+from collections.abc import Set
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -13,14 +13,13 @@ from probclf._classifier.base import Classifier
 from probclf._classifier.summary import Prior, Summary, pool
 from probclf._kernels.rows import Rows
 from probclf._statistics import Statistics
-from probclf._support.state import Storable
 from probclf._types import Domain, Floats, Labels, MatrixLike, Seed
 from probclf._validation.arguments import (
-    by_label,
     check_priors,
     check_seed,
     check_weights,
     check_whole,
+    equal,
 )
 from probclf._validation.features import Features
 from probclf._validation.labels import encode_labels
@@ -31,6 +30,7 @@ from probclf.families import Family
 class GenerativeClassifier(Classifier[Summary], ABC):
     """Base of the classifiers that are a family and a prior."""
 
+    _fitted_type = Summary
     _prior_parameter: ClassVar[str] = "class_prior"
 
     @abstractmethod
@@ -264,7 +264,7 @@ class GenerativeClassifier(Classifier[Summary], ABC):
         if type(other) is not type(self):
             raise TypeError(f"cannot merge a {type(other).__name__} into {self!r}")
         for name, ours in self.get_params(deep=False).items():
-            if not _equal(ours, theirs := getattr(other, name)):
+            if not equal(ours, theirs := getattr(other, name)):
                 raise ValueError(
                     f"cannot merge models that differ in {name} ({ours!r} and {theirs!r}):"
                     " make them agree with set_params"
@@ -297,9 +297,9 @@ class GenerativeClassifier(Classifier[Summary], ABC):
         setattr(self, self._prior_parameter, priors.copy())
 
     def _restore(self, fitted: Any) -> None:
-        if not (isinstance(fitted, Summary) and isinstance(fitted.family, Family)):
-            raise ValueError(f"it holds no statistics for {type(self).__name__}")
-        self._fitted = fitted
+        super()._restore(fitted)
+        if not isinstance(fitted.family, Family):
+            raise ValueError("it holds no family")
 
 
 def declared_classes(earlier: Labels | None, classes: Any) -> Labels | None:
@@ -317,16 +317,3 @@ def declared_classes(earlier: Labels | None, classes: Any) -> Labels | None:
             f" partial_fit, {earlier[:10].tolist()}: repeat it, or leave it out"
         )
     return declared
-
-
-def _equal(a: Any, b: Any) -> bool:
-    """Compare two arguments by value, whatever they are made of."""
-    a, b = by_label(a), by_label(b)
-    if isinstance(a, Storable):
-        return type(a) is type(b) and _equal(a._state(), b._state())
-    if isinstance(a, Mapping) or isinstance(b, Mapping):
-        alike = isinstance(a, Mapping) and isinstance(b, Mapping) and a.keys() == b.keys()
-        return alike and all(_equal(a[key], b[key]) for key in a)
-    if isinstance(a, list | tuple) and isinstance(b, list | tuple):
-        return len(a) == len(b) and all(map(_equal, a, b))
-    return bool(np.array_equal(a, b))

@@ -71,10 +71,7 @@ class Summary(Model):
         return self.classes, statistics
 
     def with_priors(self, priors: Floats) -> Self:
-        twin = replace(self, prior=priors)
-        if "scorer" in self.__dict__:
-            twin.__dict__["scorer"] = self.scorer
-        return twin
+        return self._under(priors)
 
     @classmethod
     def _from_state(cls, state: dict[str, Any]) -> Self:

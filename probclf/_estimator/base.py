@@ -6,11 +6,12 @@ scikit-learn is imported only inside the methods that it alone calls.
 import copy
 import inspect
 import reprlib
-from typing import Any, Generic, Self, TypeVar
+from typing import Any, ClassVar, Generic, Self, TypeVar
 
 from probclf._estimator import model_file
 from probclf._support.errors import not_fitted
 from probclf._support.state import Storable
+from probclf._types import StrPath
 from probclf._validation.arguments import by_label
 
 Fitted = TypeVar("Fitted")
@@ -30,8 +31,8 @@ class Estimator(Storable, Generic[Fitted]):
     """
 
     _fitted: Fitted | None = None
+    _fitted_type: ClassVar[type[Any]]
     _requests: tuple[tuple[str, str, bool | str | None], ...] = ()
-    _is_clone = False
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         """Return the constructor's arguments by name.
@@ -58,7 +59,7 @@ class Estimator(Storable, Generic[Fitted]):
                 setattr(self, key, params[key])
         return self
 
-    def save(self, path: model_file.StrPath, *, compiled: bool | None = None) -> None:
+    def save(self, path: StrPath, *, compiled: bool | None = None) -> None:
         """Write the estimator to one file, which `probclf.load` reads.
 
         A file already at `path` is replaced only once the new one is complete.
@@ -122,7 +123,9 @@ class Estimator(Storable, Generic[Fitted]):
 
     def _restore(self, fitted: Any) -> None:
         """Check a fitted value that came from a file, and take it."""
-        raise NotImplementedError
+        if not isinstance(fitted, self._fitted_type):
+            raise ValueError(f"what it holds is no fitted {type(self).__name__}")
+        self._fitted = fitted
 
     # scikit-learn's protocol
 
@@ -138,7 +141,6 @@ class Estimator(Storable, Generic[Fitted]):
         from sklearn.base import clone
 
         twin = type(self)(**clone(self.get_params(deep=False), safe=False))
-        twin._is_clone = True
         if self._requests:
             twin._requests = self._requests
         return twin

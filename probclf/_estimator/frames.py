@@ -7,6 +7,9 @@ from typing import Any, Literal, Self
 from numpy.typing import NDArray
 
 from probclf._types import MatrixLike
+from probclf._validation.arguments import check_choice
+
+_KINDS = ("default", "pandas", "polars")
 
 
 class FrameOutput:
@@ -33,14 +36,16 @@ class FrameOutput:
         ['lineardiscriminantanalysis0']
         """
         if transform is not None:
-            self._sklearn_output_config = {"transform": _checked(transform)}
+            self._sklearn_output_config = {
+                "transform": check_choice(transform, "transform", _KINDS)
+            }
         return self
 
     def _as_chosen(self, table: NDArray[Any], names: NDArray[Any], X: MatrixLike) -> Any:
         kind = getattr(self, "_sklearn_output_config", {}).get("transform")
         if kind is None and (sklearn := sys.modules.get("sklearn")):
             kind = sklearn.get_config()["transform_output"]
-        if kind is None or _checked(kind) == "default":
+        if kind is None or check_choice(kind, "transform", _KINDS) == "default":
             return table
         frame = importlib.import_module(kind).DataFrame  # the user has asked for it
         if kind == "polars":
@@ -53,9 +58,3 @@ class FrameOutput:
         if hasattr(self, "_sklearn_output_config"):
             twin._sklearn_output_config = dict(self._sklearn_output_config)
         return twin
-
-
-def _checked(kind: str) -> str:
-    if kind not in ("default", "pandas", "polars"):
-        raise ValueError(f"transform must be 'default', 'pandas' or 'polars'; got {kind!r}")
-    return kind

@@ -19,6 +19,7 @@ from numpy.typing import NDArray
 from probclf._estimator import compiled_weights
 from probclf._support.errors import warn
 from probclf._support.state import Storable, decode, encode
+from probclf._types import StrPath
 from probclf._validation.arguments import check_flag
 from probclf.exceptions import ModelFileError
 
@@ -30,8 +31,6 @@ _CHECKSUM = struct.Struct("<I")
 _ALIGNMENT = 64
 _LARGE = 8_000_000  # bytes: a smaller model compiles in the blink of an eye
 _MAX_METADATA = 1 << 30
-
-StrPath = str | os.PathLike[str]
 
 
 def save(model: Storable, path: StrPath, compiled: bool | None = None) -> None:

@@ -1,12 +1,13 @@
 """Checks of weights, priors and plain arguments."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
 
+from probclf._support.state import Storable
 from probclf._types import Floats, Labels, Mask, Seed
 
 
@@ -15,6 +16,15 @@ def check_flag(value: Any, name: str) -> bool:
     if not isinstance(value, bool | np.bool_):
         raise ValueError(f"{name} must be True or False; got {value!r}")
     return bool(value)
+
+
+def check_choice(value: Any, name: str, choices: Collection[str], remedy: str = "") -> str:
+    """Return `value`, which must be one of some strings."""
+    if not (isinstance(value, str) and value in choices):
+        *others, last = (f'"{choice}"' for choice in choices)
+        problem = f"{name} must be {', '.join(others)} or {last}; got {value!r}"
+        raise ValueError(f"{problem}. {remedy}" if remedy else problem)
+    return value
 
 
 def check_whole(value: Any, name: str, low: int, high: float = math.inf) -> int:
@@ -37,17 +47,21 @@ def check_amount(value: Any, name: str, high: float = math.inf) -> float:
     return float(value)
 
 
-def check_amounts(values: Any, name: str) -> Floats:
-    """Return a copy of `values`, which must be a vector of finite numbers from 0 up."""
+def as_floats(values: Any, name: str, remedy: str = "") -> Floats:
+    """Return real numbers as a float64 array, with NaN where they are masked."""
     try:
         array = np.asarray(values)
         if array.dtype.kind not in "biufO":
             raise TypeError(f"its dtype is {array.dtype}")
-        array = array.astype(np.float64)
-        if isinstance(values, np.ma.MaskedArray):
-            array[values.mask] = np.nan
+        array = array.astype(np.float64, copy=False)
     except (TypeError, ValueError, OverflowError) as error:
-        raise ValueError(f"{name} must hold real numbers: {error}") from None
+        raise ValueError(f"{name} must hold real numbers: {error}{remedy}") from None
+    return np.where(values.mask, np.nan, array) if np.ma.is_masked(values) else array
+
+
+def check_amounts(values: Any, name: str) -> Floats:
+    """Return a copy of `values`, which must be a vector of finite numbers from 0 up."""
+    array = as_floats(values, name).copy()
     if array.ndim != 1:
         raise ValueError(f"{name} must be one-dimensional, and has shape {array.shape}")
     with np.errstate(over="ignore", invalid="ignore"):
@@ -76,6 +90,12 @@ def check_weights(sample_weight: Any, n_rows: int) -> Floats | None:
     return weights
 
 
+def weights_or_ones(sample_weight: Any, n_rows: int) -> Floats:
+    """Return a weight for each row."""
+    weights = check_weights(sample_weight, n_rows)
+    return np.ones(n_rows) if weights is None else weights
+
+
 def by_label(values: Any) -> Any:
     """Return a pandas Series as a dict, unless its index only counts its rows."""
     if hasattr(values, "to_dict") and hasattr(values, "index"):
@@ -84,6 +104,19 @@ def by_label(values: Any) -> Any:
         if list(values.keys()) != list(range(len(values))):
             return values.to_dict()
     return values
+
+
+def equal(a: Any, b: Any) -> bool:
+    """Compare two arguments by value, whatever they are made of."""
+    a, b = by_label(a), by_label(b)
+    if isinstance(a, Storable):
+        return type(a) is type(b) and equal(a._state(), b._state())
+    if isinstance(a, Mapping) or isinstance(b, Mapping):
+        alike = isinstance(a, Mapping) and isinstance(b, Mapping) and a.keys() == b.keys()
+        return alike and all(equal(a[key], b[key]) for key in a)
+    if isinstance(a, list | tuple) and isinstance(b, list | tuple):
+        return len(a) == len(b) and all(map(equal, a, b))
+    return bool(np.array_equal(a, b))
 
 
 def check_priors(priors: Any, classes: Labels, name: str) -> Floats:

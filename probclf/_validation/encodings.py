@@ -1,5 +1,6 @@
 """How the cells of a column become the numbers that a family reads."""
 
+import itertools
 import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
@@ -33,6 +34,11 @@ class Encoding(Storable, ABC):
     def keeps_numbers(self) -> bool:
         """Whether a family may read a column of numbers as it is."""
         return True
+
+    @property
+    def names(self) -> list[Any]:
+        """What each code stands for."""
+        return []
 
     @abstractmethod
     def encode(self, column: Column) -> NDArray[Any]:
@@ -105,9 +111,8 @@ class Levels(Encoding):
         return self.are_codes
 
     @property
-    def categories(self) -> NDArray[Any]:
-        """The value of each code."""
-        return np.arange(self.size) if self.are_codes else self.seen
+    def names(self) -> list[Any]:
+        return list(range(self.size) if self.are_codes else self.seen.tolist())
 
     def encode(self, column: Column) -> NDArray[Any]:
         if column.kind != "blank" and (column.kind == "text") != self.is_text:
@@ -153,7 +158,7 @@ class Levels(Encoding):
         """Return the code of each earlier category, or -1 for one that no row held."""
         if self.are_codes:
             return np.arange(earlier.size)
-        return np.array([self._codes.get(v, -1) for v in earlier.categories.tolist()])
+        return np.array([self._codes.get(v, -1) for v in earlier.names])
 
     @cached_property
     def _codes(self) -> dict[Any, int]:
@@ -180,6 +185,14 @@ class Intervals(Encoding):
     @property
     def keeps_numbers(self) -> bool:
         return False
+
+    @property
+    def names(self) -> list[Any]:
+        """The intervals as strings, such as "(0.5, inf]"."""
+        ends = ["-inf", *(f"{cut:.12g}" for cut in self.cuts), "inf"]
+        if len(set(ends)) < len(ends):
+            ends[1:-1] = map(str, self.cuts.tolist())
+        return [f"({low}, {high}]" for low, high in itertools.pairwise(ends)]
 
     def encode(self, column: Column) -> NDArray[Any]:
         x = column.numbers

@@ -9,9 +9,9 @@ import numpy as np
 
 from probclf._kernels.labels import number_objects
 from probclf._types import Codes, Floats, Indices, Labels
-from probclf._validation.arguments import check_weights
+from probclf._validation.arguments import as_floats
 from probclf._validation.labels import encode_labels
-from probclf.decision._loss import Loss, as_floats, distinct_labels, frame_labels
+from probclf.decision._loss import Loss, distinct_labels, frame_labels
 from probclf.decision._rules import items
 
 _SLACK = 0.02  # in the sum of a row, which may have been rounded for print
@@ -126,12 +126,6 @@ def positions(values: Any, among: Labels, name: str, n_rows: int | None = None) 
             f" {list(place)[:10]}"
         )
     return found
-
-
-def weights_or_ones(sample_weight: Any, n_rows: int) -> Floats:
-    """Return a weight for each row."""
-    weights = check_weights(sample_weight, n_rows)
-    return np.ones(n_rows) if weights is None else weights
 
 
 @contextlib.contextmanager

@@ -7,13 +7,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from probclf._types import Floats, Indices, Labels
+from probclf._validation.arguments import weights_or_ones
 from probclf._validation.labels import encode_labels
-from probclf.decision._arrays import (
-    check_fractions,
-    check_numbers,
-    positions,
-    weights_or_ones,
-)
+from probclf.decision._arrays import check_fractions, check_numbers, positions
 from probclf.decision._rules import items
 from probclf.decision._thresholds import prior_shares, two_by_two
 

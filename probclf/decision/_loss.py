@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from probclf._support.state import Storable
 from probclf._types import Floats, Labels
+from probclf._validation.arguments import as_floats
 from probclf.decision._rules import MatrixRule, RejectRule, Rule, as_labels, items
 
 WHICH_WAY = (
@@ -200,18 +201,6 @@ def _axes(matrix: Any) -> tuple[list[Any] | None, list[Any] | None]:
     if index is not None and classes is not None and set(index) == set(classes):
         return list(index), classes
     return frame_labels(index), classes
-
-
-def as_floats(values: Any, name: str, remedy: str = "") -> Floats:
-    """Return real numbers as a float64 array, with NaN where they are masked."""
-    try:
-        array = np.asarray(values)
-        if array.dtype.kind not in "biufO":
-            raise TypeError(f"its dtype is {array.dtype}")
-        array = array.astype(np.float64, copy=False)
-    except (TypeError, ValueError, OverflowError) as error:
-        raise ValueError(f"{name} must hold real numbers: {error}{remedy}") from None
-    return np.where(values.mask, np.nan, array) if np.ma.is_masked(values) else array
 
 
 def _check_matrix(matrix: Any) -> Floats:

@@ -6,14 +6,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from probclf._types import Floats
-from probclf._validation.arguments import check_amount, check_whole
-from probclf.decision._arrays import (
-    check_fractions,
-    check_outcomes,
-    classes_of,
-    positions,
-    weights_or_ones,
-)
+from probclf._validation.arguments import check_amount, check_whole, weights_or_ones
+from probclf.decision._arrays import check_fractions, check_outcomes, classes_of, positions
 
 
 class Reliability(NamedTuple):

@@ -6,14 +6,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from probclf._types import Floats, Labels
-from probclf._validation.arguments import check_amount, check_priors
+from probclf._validation.arguments import check_amount, check_priors, weights_or_ones
 from probclf._validation.labels import encode_labels
 from probclf.decision._arrays import (
     check_posteriors,
     classes_of,
     distinct_values,
     positions,
-    weights_or_ones,
 )
 from probclf.decision._loss import Loss, as_loss, distinct_labels, rule_for
 from probclf.decision._rules import Rule, as_labels

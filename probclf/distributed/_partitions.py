@@ -8,6 +8,8 @@ from typing import Any
 
 import numpy as np
 
+from probclf._validation.subsets import count_rows
+
 try:
     import dask
 except ImportError as error:
@@ -15,7 +17,7 @@ except ImportError as error:
         "probclf.distributed needs Dask: install probclf with its extra, probclf[dask]"
     ) from error
 
-__all__ = ["Partitions", "count_rows", "dask", "in_memory"]
+__all__ = ["Partitions", "dask", "in_memory"]
 
 
 class Partitions:
@@ -78,13 +80,6 @@ class Partitions:
 def in_memory(value: Any) -> Any:
     """Put data into a graph as it is: Dask must not search it for tasks or keys."""
     return dask.delayed(_Box(value), traverse=False).value
-
-
-def count_rows(block: Any) -> int:
-    """Return the number of rows of an array, frame, list or mapping of columns."""
-    if isinstance(block, dict):
-        block = next(iter(block.values()), ())
-    return int(block.shape[0]) if hasattr(block, "shape") else len(block)
 
 
 class _Box:

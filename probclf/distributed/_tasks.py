@@ -9,7 +9,9 @@ from typing import Any, TypeVar
 import numpy as np
 
 from probclf._estimator.base import Estimator
-from probclf.distributed._partitions import Partitions, count_rows, dask, in_memory
+from probclf._validation.arguments import check_choice
+from probclf._validation.subsets import count_rows
+from probclf.distributed._partitions import Partitions, dask, in_memory
 
 Model = TypeVar("Model", bound=Estimator[Any])
 
@@ -88,8 +90,7 @@ def predict(model: Any, X: Any, method: str = "predict") -> Any:
     """
     import dask.array
 
-    if method not in _METHODS:
-        raise ValueError(f"method must be one of {_METHODS}; got {method!r}")
+    check_choice(method, "method", _METHODS)
     classes = model.classes_
     nothing = classes[:0] if method == "predict" else np.empty((0, len(classes)))
     # Whatever is left to fit or to refuse is settled here, and not by every worker.

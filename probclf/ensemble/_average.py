@@ -7,13 +7,15 @@ from typing import Any, Literal, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from probclf._classifier.base import Classifier, Model, WithoutDecisionFunction
+from probclf._classifier.base import Classifier, HiddenFromScikitLearn, Model
+from probclf._classifier.wrapping import tags_around, unfitted
 from probclf._kernels.rows import Rows
 from probclf._posterior import map_blocks
 from probclf._support.memory import require_memory
 from probclf._types import Floats, Labels, MatrixLike, Seed
 from probclf._validation.arguments import (
     check_amounts,
+    check_choice,
     check_seed,
     check_weights,
     check_whole,
@@ -21,7 +23,6 @@ from probclf._validation.arguments import (
 from probclf._validation.labels import encode_labels, find_labels
 from probclf.ensemble._hypotheses import MOST_DRAWS, RULES, Hypotheses, check_members
 from probclf.linear_model import LogisticRegression
-from probclf.model_selection._refits import tags_around, unfitted
 
 Rule = Literal["optimal", "vote", "map"]
 
@@ -43,7 +44,7 @@ class ModelAverage(Classifier[Any]):
         all its weight to its best class. "map" follows the most probable hypothesis alone;
         in place of draws, that is the single classifier itself.
     n_draws : int, default=50
-    random_state : int, Generator or RandomState, optional
+    random_state : int, Generator or RandomState, default=0
 
     Attributes
     ----------
@@ -61,7 +62,8 @@ class ModelAverage(Classifier[Any]):
     array([0.92, 0.08])
     """
 
-    decision_function = WithoutDecisionFunction()
+    _fitted_type = Hypotheses
+    decision_function = HiddenFromScikitLearn()
 
     def __init__(
         self,
@@ -70,7 +72,7 @@ class ModelAverage(Classifier[Any]):
         prior: ArrayLike | None = None,
         rule: Rule = "optimal",
         n_draws: int = 50,
-        random_state: Seed = None,
+        random_state: Seed = 0,
     ) -> None:
         self.hypotheses = hypotheses
         self.prior = prior
@@ -108,8 +110,8 @@ class ModelAverage(Classifier[Any]):
 
     @property
     def hypotheses_(self) -> list[Any]:
-        """The fitted classifiers."""
-        return list(self._require_fitted().members)
+        """The fitted classifiers: copies, so that fitting one changes nothing here."""
+        return list(map(copy.copy, self._require_fitted().members))
 
     @property
     def log_posterior_(self) -> Floats:
@@ -202,9 +204,7 @@ class ModelAverage(Classifier[Any]):
         return tuple(map(copy.copy, listed))
 
     def _rule(self) -> str:
-        if self.rule not in RULES:
-            raise ValueError(f"rule must be one of {RULES}; got {self.rule!r}")
-        return self.rule
+        return check_choice(self.rule, "rule", RULES)
 
     def _log_prior(self, n: int) -> Floats:
         prior = np.ones(n) if self.prior is None else check_amounts(self.prior, "prior")
@@ -218,11 +218,6 @@ class ModelAverage(Classifier[Any]):
     def _read(self, X: MatrixLike) -> tuple[Model, Rows]:
         fitted: Hypotheses = self._require_fitted()
         return fitted.read(X)
-
-    def _restore(self, fitted: Any) -> None:
-        if not isinstance(fitted, Hypotheses):
-            raise ValueError("it holds no hypotheses")
-        self._fitted = fitted
 
     def __sklearn_clone__(self) -> Self:
         twin = super().__sklearn_clone__()

@@ -1,18 +1,18 @@
 """What the ensembles of naive Bayes share: their scores already hold a prior."""
 
 from abc import abstractmethod
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 
-from probclf._classifier.base import Classifier, Model, WithoutDecisionFunction
+from probclf._classifier.base import Classifier, HiddenFromScikitLearn, Model
 from probclf._classifier.generative import GenerativeClassifier
 from probclf._classifier.summary import Summary
+from probclf._classifier.wrapping import tags_around, unfitted
 from probclf._types import Domain, Floats
 from probclf._validation.arguments import check_learned, check_priors
-from probclf.model_selection._refits import tags_around, unfitted
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,10 +36,7 @@ class Ensemble(Model):
 
     def with_priors(self, priors: Floats) -> Self:
         check_learned(priors, self.classes, self.learned_log_prior > -np.inf)
-        twin = replace(self, prior=priors)
-        if "scorer" in self.__dict__:
-            twin.__dict__["scorer"] = self.scorer
-        return twin
+        return self._under(priors)
 
     @abstractmethod
     def check(self) -> None:
@@ -88,7 +85,7 @@ class MetaClassifier(Classifier[Any]):
     """Base of the ensembles that take an `estimator`."""
 
     estimator: Any
-    decision_function = WithoutDecisionFunction()
+    decision_function = HiddenFromScikitLearn()
 
     @abstractmethod
     def _default_estimator(self) -> GenerativeClassifier: ...

@@ -19,8 +19,8 @@ from probclf._types import Codes, Floats, Indices, MatrixLike
 from probclf._validation.arguments import (
     check_amount,
     check_amounts,
-    check_weights,
     check_whole,
+    weights_or_ones,
 )
 from probclf._validation.labels import encode_labels
 from probclf.ensemble._base import Derived, MetaClassifier
@@ -106,6 +106,8 @@ class BoostedNB(MetaClassifier):
     [0, 1]
     """
 
+    _fitted_type = Boosted
+
     def __init__(
         self, estimator: Any = None, *, n_estimators: int = 20, learning_rate: float = 1.0
     ) -> None:
@@ -135,8 +137,7 @@ class BoostedNB(MetaClassifier):
             raise ValueError("learning_rate must be above 0")
         base, rows = self._new_estimator().fit(X, y, sample_weight)._read(X)
         labels = encode_labels(y, rows.n_rows)[1]
-        weights = check_weights(sample_weight, rows.n_rows)
-        weights = np.ones(rows.n_rows) if weights is None else weights
+        weights = weights_or_ones(sample_weight, rows.n_rows)
         rounds = [*itertools.islice(_boost(base, rows, labels, weights, rate), n_rounds)]
         kept = rounds[: _best_length(rounds, labels, weights)]
         later, votes = (
@@ -148,11 +149,6 @@ class BoostedNB(MetaClassifier):
 
     def _default_estimator(self) -> MixedNB:
         return MixedNB(numeric="mdl")
-
-    def _restore(self, fitted: Any) -> None:
-        if not isinstance(fitted, Boosted):
-            raise ValueError("it holds no rounds of boosting")
-        self._fitted = fitted
 
 
 class _Round(NamedTuple):

@@ -158,6 +158,8 @@ class OutputCodeNB(MetaClassifier):
     ['b']
     """
 
+    _fitted_type = Coded
+
     def __init__(
         self, estimator: Any = None, *, n_bits: int | None = None, random_state: Seed = 0
     ) -> None:
@@ -201,11 +203,6 @@ class OutputCodeNB(MetaClassifier):
 
     def _default_estimator(self) -> MultinomialNB:
         return MultinomialNB()
-
-    def _restore(self, fitted: Any) -> None:
-        if not isinstance(fitted, Coded):
-            raise ValueError("it holds no code")
-        self._fitted = fitted
 
 
 def _draw_code(k: int, n_bits: int, rng: np.random.Generator) -> Any:

@@ -10,7 +10,7 @@ import scipy.sparse
 from numpy.typing import ArrayLike
 
 from probclf._classifier.base import Classifier
-from probclf._classifier.discrete import Discretizing, Numeric, check_schema, level_names
+from probclf._classifier.discrete import Discretizing, Numeric, check_schema
 from probclf._kernels.rows import Rows
 from probclf._kernels.tables import places
 from probclf._scorers import Scorer
@@ -18,7 +18,11 @@ from probclf._statistics.levels import LevelCounts, starts_of
 from probclf._statistics.pairs import require_pairs
 from probclf._support.memory import require_memory
 from probclf._types import Codes, Domain, Floats, Indices, MatrixLike
-from probclf._validation.arguments import check_amount, check_weights, check_whole
+from probclf._validation.arguments import (
+    check_amount,
+    check_whole,
+    weights_or_ones,
+)
 from probclf._validation.frame import dense_blocks
 from probclf._validation.labels import encode_labels
 from probclf._validation.matrix import as_rows
@@ -156,6 +160,8 @@ class NBTree(Discretizing, Classifier[Branches]):
     [{}, {'hall': 'down'}, {'hall': 'up'}]
     """
 
+    _fitted_type = Branches
+
     def __init__(
         self,
         *,
@@ -180,7 +186,7 @@ class NBTree(Discretizing, Classifier[Branches]):
         """The conditions that lead to each node, breadth first: a level by column."""
         tree = self._require_fitted()
         schema = cast("Schema", tree.features)
-        levels = [name for encoding in schema.encodings for name in level_names(encoding)]
+        levels = [name for e in schema.encodings if e for name in e.names]
         paths: list[dict[str | int, Any]] = [{}]
         for parent, j, place in zip(tree.parents, tree.columns, tree.places, strict=True):
             paths.append(paths[parent] | {schema.labels[j]: levels[place]})
@@ -202,8 +208,7 @@ class NBTree(Discretizing, Classifier[Branches]):
             raise ValueError("alpha must be above 0: a leaf has too few rows to go without")
         schema, rows = self._discretize(X, y, sample_weight)
         classes, labels = encode_labels(y, rows.n_rows)
-        weights = check_weights(sample_weight, rows.n_rows)
-        weights = np.ones(rows.n_rows) if weights is None else weights
+        weights = weights_or_ones(sample_weight, rows.n_rows)
         require_pairs(schema.sizes, len(classes))
         grown = self._grow(rows, schema.sizes, labels, len(classes), weights)
         self._fitted = Branches(classes, schema, None, alpha, *grown)
@@ -243,8 +248,3 @@ class NBTree(Discretizing, Classifier[Branches]):
         table = np.vstack([c.counts for c in counts])
         parents, levels = np.array(branches, np.int64).reshape(-1, 2).T
         return parents, levels, LevelCounts(weight, sizes, table)
-
-    def _restore(self, fitted: Any) -> None:
-        if not isinstance(fitted, Branches):
-            raise ValueError("it holds no tree")
-        self._fitted = fitted

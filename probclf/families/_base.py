@@ -17,6 +17,9 @@ Stats = TypeVar("Stats", bound=Statistics)
 class Family(Storable, ABC, Generic[Stats]):
     """A kind of distribution of the features given the class: a frozen dataclass.
 
+    A program chooses a family by its arguments, and writes its own on `Univariate`. The
+    methods below are how estimators drive one: they take internal types, and may change.
+
     Examples
     --------
     >>> from probclf.families import Family, Multinomial

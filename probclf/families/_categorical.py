@@ -1,6 +1,6 @@
 """Features that each take one of a few values."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -20,6 +20,7 @@ from probclf._statistics.levels import LevelCounts
 from probclf._types import Codes, Domain, Floats, Indices
 from probclf._validation.arguments import check_amount
 from probclf.families._base import Family
+from probclf.families._dirichlet import log_rising, require_proper
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,12 +35,6 @@ class Categorical(Family[LevelCounts]):
         The count added to each category in each class. 0 is maximum likelihood.
     equivalent_sample_size : float, optional
         In place of `alpha`: the sum of a feature's added counts, shared evenly.
-    n_categories : array of shape (n_features,), optional
-        Feature j has the codes 0 to n_categories[j] - 1, and any other counts as missing.
-        An estimator sets this from its data.
-    n_fixed : array of shape (n_features,), optional
-        How many of each feature's first codes would be categories even if no row held
-        them, which leave-one-out must know. By default none.
 
     Examples
     --------
@@ -49,8 +44,10 @@ class Categorical(Family[LevelCounts]):
 
     alpha: float = 1.0
     equivalent_sample_size: float | None = None
-    n_categories: Indices | None = None
-    n_fixed: Indices | None = None
+    n_categories: Indices | None = field(default=None, repr=False, kw_only=True)
+    """An estimator sets it. Feature j has the codes below n_categories[j]."""
+    n_fixed: Indices | None = field(default=None, repr=False, kw_only=True)
+    """How many first codes are categories even if leave-one-out empties them."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "alpha", check_amount(self.alpha, "alpha", 1e290))
@@ -110,14 +107,11 @@ class Categorical(Family[LevelCounts]):
 
     def log_marginal_likelihood(self, statistics: LevelCounts) -> float:
         """Return the log Dirichlet-multinomial mass of the cells seen, in their order."""
-        from scipy.special import gammaln
-
         added, sizes = self._prior(statistics), statistics.sizes
         whole = (self.added_counts(sizes) * sizes)[sizes > 0]
-        return float(
-            (gammaln(statistics.counts + added) - gammaln(added)).sum()
-            - (gammaln(statistics.totals(statistics.counts) + whole) - gammaln(whole)).sum()
-        )
+        cells = log_rising(added, statistics.counts)
+        lengths = log_rising(whole, statistics.totals(statistics.counts))
+        return float(cells.sum() - lengths.sum())
 
     def draw(self, statistics: LevelCounts, rng: np.random.RandomState) -> AdditiveScorer:
         """Draw each feature's probabilities from their Dirichlet posterior."""
@@ -151,6 +145,5 @@ class Categorical(Family[LevelCounts]):
 
     def _prior(self, statistics: LevelCounts) -> Floats:
         added = np.repeat(self.added_counts(statistics.sizes), statistics.sizes)
-        if not added.all():
-            raise NotImplementedError("alpha=0 is no proper prior: give a positive alpha")
+        require_proper(added)
         return added

@@ -1,6 +1,5 @@
 """A real column, cut into intervals that are then categories."""
 
-import itertools
 from dataclasses import dataclass
 from typing import Any, Literal, cast
 
@@ -13,7 +12,8 @@ from probclf._statistics.cuts import mdl_cuts, quantile_cuts
 from probclf._statistics.histogram import MOST_CELLS, Histogram
 from probclf._statistics.levels import LevelCounts
 from probclf._types import Floats
-from probclf._validation.arguments import check_whole
+from probclf._validation.arguments import check_choice, check_whole
+from probclf._validation.encodings import Intervals
 from probclf.families._categorical import Categorical
 from probclf.families._histogram import HistogramFamily
 
@@ -45,8 +45,7 @@ class Discretized(HistogramFamily):
     alpha: float = 1.0
 
     def __post_init__(self) -> None:
-        if self.method not in ("mdl", "quantiles"):
-            raise ValueError(f'method must be "mdl" or "quantiles"; got {self.method!r}')
+        check_choice(self.method, "method", ("mdl", "quantiles"))
         check_whole(self.n_bins, "n_bins", 1, MOST_CELLS)
         if self.method == "mdl" and self.n_bins != 10:
             raise ValueError('"mdl" chooses its own intervals: n_bins is for "quantiles"')
@@ -68,12 +67,8 @@ class Discretized(HistogramFamily):
     def describe(self, statistics: Histogram, j: int) -> dict[Any, Floats]:
         """Return the probability of each interval."""
         cuts, counts = self._intervals(statistics)
-        ends = ["-inf", *(f"{cut:.12g}" for cut in cuts), "inf"]
-        if len(set(ends)) < len(ends):
-            ends[1:-1] = map(str, cuts.tolist())
-        names = [f"({low}, {high}]" for low, high in itertools.pairwise(ends)]
         table = Categorical(self.alpha).describe(counts, 0)
-        return dict(zip(names, table.values(), strict=True))
+        return dict(zip(Intervals(cuts).names, table.values(), strict=True))
 
     def sample(
         self, statistics: Histogram, c: int, n: int, rng: np.random.Generator

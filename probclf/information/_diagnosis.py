@@ -11,7 +11,7 @@ from probclf._classifier.discrete import Numeric
 from probclf._types import Codes, Floats, MatrixLike, Seed
 from probclf._validation.arguments import check_seed, check_whole
 from probclf._validation.labels import encode_labels
-from probclf.model_selection._refits import take_rows
+from probclf._validation.subsets import take_rows
 from probclf.networks import TreeAugmentedNB
 
 _NAIVE, _TAN = "naive Bayes", "TAN"

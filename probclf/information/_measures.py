@@ -12,7 +12,7 @@ from probclf._validation.arguments import (
     by_label,
     check_amount,
     check_amounts,
-    check_weights,
+    weights_or_ones,
 )
 from probclf._validation.frame import Frame
 
@@ -174,8 +174,7 @@ def conditional_mutual_information(
 
 def _information(columns: dict[str, ArrayLike], sample_weight: Any) -> float:
     frame = Frame(columns)
-    weights = check_weights(sample_weight, frame.n_rows)
-    weights = np.ones(frame.n_rows) if weights is None else weights
+    weights = weights_or_ones(sample_weight, frame.n_rows)
     codes = np.zeros((3, frame.n_rows), np.int64)
     for j in range(frame.n_columns):
         values, positions = frame.column(j).factors

@@ -10,9 +10,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from probclf._classifier.additive import Additive
-from probclf._classifier.base import Model, WithoutDecisionFunction
+from probclf._classifier.base import HiddenFromScikitLearn, Model
 from probclf._classifier.generative import GenerativeClassifier
 from probclf._classifier.summary import Summary
+from probclf._classifier.wrapping import tags_around, unfitted
 from probclf._kernels.rows import Rows
 from probclf._types import Floats, MatrixLike
 from probclf._validation.arguments import check_amounts, check_weights
@@ -20,7 +21,7 @@ from probclf._validation.labels import encode_labels
 from probclf.model_selection._calibrated_model import CalibratedModel
 from probclf.model_selection._calibration import Calibration
 from probclf.model_selection._held_out import HeldOut, has_likelihoods
-from probclf.model_selection._refits import check_groups, tags_around, unfitted
+from probclf.model_selection._refits import check_groups
 
 
 class _IfAdditive:
@@ -78,7 +79,8 @@ class Calibrated(Additive[CalibratedModel]):
     array([[0.7, 0.3]])
     """
 
-    decision_function = WithoutDecisionFunction()
+    _fitted_type = CalibratedModel
+    decision_function = HiddenFromScikitLearn()
     explain = _IfAdditive()
     top_features = _IfAdditive()
 
@@ -184,11 +186,6 @@ class Calibrated(Additive[CalibratedModel]):
     def _read(self, X: MatrixLike) -> tuple[CalibratedModel, Rows]:
         model = self._require_fitted()
         return model, model.estimator._read(X)[1]
-
-    def _restore(self, fitted: Any) -> None:
-        if not isinstance(fitted, CalibratedModel):
-            raise ValueError("it holds no calibrated classifier")
-        self._fitted = fitted
 
     def __sklearn_tags__(self) -> Any:
         return tags_around(self.estimator, super().__sklearn_tags__())

@@ -12,9 +12,10 @@ from probclf._kernels.rows import Rows
 from probclf._posterior import Posterior
 from probclf._statistics.counts import Counts
 from probclf._types import Codes, Domain, Floats, Indices, MatrixLike
+from probclf._validation.subsets import take_rows
 from probclf.families._left_out import LeftOut, left_out_lengths, left_out_scores
 from probclf.model_selection._calibration import sample_rows, sample_size
-from probclf.model_selection._refits import leaving_out, refits, take_rows
+from probclf.model_selection._refits import leaving_out, refits
 
 _FOLDS = 5
 _LEAST_GROUPS = 20  # in a sample of whole groups

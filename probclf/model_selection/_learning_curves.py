@@ -1,6 +1,5 @@
 """How several models fare as their training rows grow, on the same rows for all."""
 
-import copy
 import time
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -10,11 +9,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from probclf._classifier.base import Classifier
+from probclf._classifier.wrapping import clone
 from probclf._types import Codes, Floats, Indices, Labels, Seed
 from probclf._validation.arguments import check_seed, check_whole
 from probclf._validation.labels import encode_labels, find_labels
-from probclf.model_selection._refits import take_rows, unfitted
+from probclf._validation.subsets import count_rows, take_rows
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,7 +106,7 @@ def learning_curves(
     from tqdm.auto import tqdm
 
     named = _named(models)
-    classes, codes = encode_labels(y, _count_rows(X))
+    classes, codes = encode_labels(y, count_rows(X))
     y, n_train = classes[codes], len(codes)
     if isinstance(test, Real) and 0 < float(test) < 1:
         n_train -= int(np.ceil(test * n_train))
@@ -127,7 +126,7 @@ def learning_curves(
                 seen = take_rows(X, order[:size]), y[order[:size]]
                 for m, (name, model) in enumerate(named):
                     try:
-                        results[:, m, s, repeat] = _measure(_blank(model), *seen, *held)
+                        results[:, m, s, repeat] = _measure(clone(model), *seen, *held)
                     except Exception as error:
                         error.add_note(f"This was {name}, on {size} training rows.")
                         raise
@@ -144,18 +143,6 @@ def _named(models: Any) -> list[tuple[str, Any]]:
     if not named or any(isinstance(m, type) or not hasattr(m, "fit") for _, m in named):
         raise TypeError(f"models must be a dict or a list of classifiers; got {models!r}")
     return named
-
-
-def _blank(model: Any) -> Any:
-    if isinstance(model, Classifier):
-        return unfitted(model, "model")
-    return getattr(model, "__sklearn_clone__", lambda: copy.deepcopy(model))()
-
-
-def _count_rows(X: Any) -> int:
-    if type(X) is dict:
-        return len(next(iter(X.values()), ()))
-    return int(X.shape[0] if hasattr(X, "shape") else len(X))
 
 
 def _checked_sizes(sizes: Any, n_classes: int, n_train: int) -> Indices:
@@ -178,7 +165,7 @@ def _stratified_order(codes: Codes, rng: np.random.Generator) -> Indices:
 
 
 def _measure(model: Any, X: Any, y: Labels, X_test: Any, y_test: Any) -> tuple[float, ...]:
-    labels, codes = encode_labels(y_test, _count_rows(X_test), "the test's y")
+    labels, codes = encode_labels(y_test, count_rows(X_test), "the test's y")
     first = take_rows(X_test, np.zeros(1, np.int64))
     start = time.perf_counter()
     model.fit(X, y)

@@ -5,22 +5,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from probclf._classifier.generative import _equal
 from probclf._classifier.summary import Summary
+from probclf._classifier.wrapping import unfitted
 from probclf._posterior import normalize
 from probclf._types import Floats, MatrixLike
-from probclf._validation.arguments import check_flag
+from probclf._validation.arguments import check_flag, equal
 from probclf._validation.labels import encode_labels
+from probclf._validation.subsets import take_rows
 from probclf.families._left_out import LeftOut, left_out_scores
 from probclf.model_selection._held_out import has_likelihoods
-from probclf.model_selection._refits import (
-    check_groups,
-    leaving_out,
-    refits,
-    streams,
-    take_rows,
-    unfitted,
-)
+from probclf.model_selection._refits import check_groups, leaving_out, refits, streams
 
 
 def leave_one_out(
@@ -72,7 +66,7 @@ def leave_one_out(
     codes = None if groups is None else check_groups(groups, len(labels))
 
     if isinstance(learned, Summary):
-        if _equal(learned, model._fitted):  # then its scorer may be compiled already
+        if equal(learned, model._fitted):  # then its scorer may be compiled already
             learned = model._fitted
         possible = None if isinstance(learned.prior, str) else learned.prior > 0
         left = LeftOut(rows, labels, None, codes, keep_columns, possible)

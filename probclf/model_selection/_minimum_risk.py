@@ -8,19 +8,19 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from probclf._classifier.base import Classifier, Model, WithoutDecisionFunction
+from probclf._classifier.base import Classifier, HiddenFromScikitLearn, Model
+from probclf._classifier.wrapping import clone, tags_around
 from probclf._kernels.rows import Rows, dense_rows
 from probclf._scorers import Scorer
 from probclf._support.state import Storable
 from probclf._types import Domain, Floats, Labels, MatrixLike
 from probclf._validation.arguments import check_weights
 from probclf._validation.features import Features
-from probclf._validation.labels import encode_labels
+from probclf._validation.labels import encode_labels, find_labels
 from probclf.decision import Loss, Risk, realized_risk
 from probclf.decision._arrays import check_posteriors, distinct_values
 from probclf.decision._loss import as_loss, rule_for
 from probclf.decision._rules import items
-from probclf.model_selection._refits import tags_around, unfitted
 
 
 class _Logarithm(Scorer):
@@ -111,7 +111,7 @@ class MinimumRiskClassifier(Classifier[Any]):
     ['ham', 'spam']
     """
 
-    decision_function = WithoutDecisionFunction()
+    decision_function = HiddenFromScikitLearn()
 
     def __init__(self, estimator: Any, loss: Any = None) -> None:
         self.estimator = estimator
@@ -119,8 +119,8 @@ class MinimumRiskClassifier(Classifier[Any]):
 
     @property
     def estimator_(self) -> Any:
-        """The fitted estimator."""
-        return self._require_fitted().estimator
+        """The fitted estimator: a copy, so that fitting it again changes nothing here."""
+        return copy.copy(self._require_fitted().estimator)
 
     @property
     def actions_(self) -> Labels:
@@ -130,7 +130,7 @@ class MinimumRiskClassifier(Classifier[Any]):
     @property
     def classes_(self) -> Labels:
         """The labels. Columns of probabilities follow this order."""
-        return np.asarray(self.estimator_.classes_)
+        return self._require_fitted().classes  # type: ignore[no-any-return]
 
     @property
     def n_features_in_(self) -> int:
@@ -212,24 +212,23 @@ class MinimumRiskClassifier(Classifier[Any]):
         """Return the accuracy of `predict`. An action that is no class counts as wrong."""
         actions, taken = distinct_values(self.predict(X), "the predictions")
         labels, codes = encode_labels(y, len(taken))
+        find_labels(labels, self.classes_)  # refuses labels of another type
         code = {label: c for c, label in enumerate(items(labels))}
         right = np.array([code.get(action, -1) for action in actions])[taken] == codes
         return float(np.average(right, weights=check_weights(sample_weight, len(codes))))
 
     def _clone(self) -> Any:
         estimator = self.estimator
-        if isinstance(estimator, Classifier):
-            return unfitted(estimator, "estimator")
         if isinstance(estimator, type) or not hasattr(estimator, "predict_proba"):
             raise TypeError(
                 f"estimator must be a classifier with predict_proba; got {estimator!r}. One"
                 " that has only scores can be wrapped in CalibratedClassifierCV."
             )
-        clone = getattr(estimator, "__sklearn_clone__", None)
-        return copy.deepcopy(estimator) if clone is None else clone()
+        return clone(estimator)
 
     def _foreign_probabilities(self, X: Any) -> Floats:
-        return check_posteriors(self.estimator_.predict_proba(X), self.classes_)[0]
+        fitted: Decider = self._require_fitted()
+        return check_posteriors(fitted.estimator.predict_proba(X), fitted.classes)[0]
 
     def _read(self, X: MatrixLike) -> tuple[Any, Rows]:
         fitted: Decider = self._require_fitted()

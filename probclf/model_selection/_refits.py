@@ -6,12 +6,13 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-import scipy.sparse
 
 from probclf._classifier.base import Classifier
 from probclf._classifier.tabular import TableClassifier
+from probclf._classifier.wrapping import unfitted
 from probclf._types import Codes, Floats, Indices, Labels, MatrixLike
 from probclf._validation.labels import encode_labels
+from probclf._validation.subsets import take_rows
 
 Refit = tuple[Classifier[Any], Indices]
 
@@ -27,28 +28,6 @@ def leaving_out() -> Iterator[None]:
         raise np.linalg.LinAlgError(f"Once some rows are left out: {error}") from None
 
 
-def unfitted(model: Any, name: str) -> Any:
-    """Return a model with the same arguments, that has learned nothing."""
-    if not isinstance(model, Classifier):
-        raise TypeError(
-            f"{name} must be a probclf classifier, such as MultinomialNB(); got {model!r}."
-            " Vectorize text first, or put a vectorizer before it in a pipeline."
-        )
-    twin = copy.copy(model)
-    twin._fitted = None
-    return twin
-
-
-def tags_around(estimator: Any, tags: Any) -> Any:
-    """Give a wrapper's scikit-learn tags what its estimator takes and can do."""
-    if hasattr(estimator, "__sklearn_tags__"):
-        inner = estimator.__sklearn_tags__()
-        tags.input_tags = inner.input_tags
-        if inner.classifier_tags is not None:
-            tags.classifier_tags.poor_score = inner.classifier_tags.poor_score
-    return tags
-
-
 def check_groups(groups: Any, n_rows: int, weights: Floats | None = None) -> Codes:
     """Return a number for the group of each row."""
     codes = encode_labels(groups, n_rows, "groups")[1]
@@ -58,23 +37,6 @@ def check_groups(groups: Any, n_rows: int, weights: Floats | None = None) -> Cod
             " from: give at least two"
         )
     return codes
-
-
-def take_rows(X: MatrixLike, index: Indices) -> MatrixLike:
-    """Return some rows of X, in a form that is read as X is."""
-    if type(X) is dict:
-        return {name: take_rows(column, index) for name, column in X.items()}
-    if hasattr(X, "iloc"):
-        return X.iloc[index]
-    if scipy.sparse.issparse(X):
-        # Converting coordinates sums their duplicates, which must not wrap.
-        return (X if X.format == "csr" else X.astype(np.float64).tocsr())[index]
-    if isinstance(X, list | tuple):
-        return [X[i] for i in index.tolist()]
-    library = type(X).__module__.partition(".")[0]
-    if library == "pyarrow":
-        return X.take(index)
-    return (X if library == "polars" else np.asanyarray(X))[index]
 
 
 def streams(model: Any) -> bool:

@@ -1,15 +1,20 @@
-"""The arguments that scikit-learn's naive Bayes classifiers have in common."""
+"""The arguments and attributes that the naive Bayes classifiers have in common."""
 
 from dataclasses import replace
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import numpy as np
 
+from probclf._classifier.additive import Linear
+from probclf._classifier.base import HiddenFromScikitLearn
 from probclf._classifier.generative import GenerativeClassifier
-from probclf._classifier.summary import Prior
+from probclf._classifier.summary import Prior, Summary
+from probclf._scorers.weights import require_dense
+from probclf._statistics.counts import Counts
 from probclf._support.errors import warn
 from probclf._types import Floats
 from probclf._validation.arguments import check_flag
+from probclf.families._counts import CountFamily
 
 Smoothed = TypeVar("Smoothed", bound=Any)
 
@@ -29,6 +34,37 @@ class NaiveBayes(GenerativeClassifier):
 
     def _default_prior(self) -> Prior:
         return "frequencies" if check_flag(self.fit_prior, "fit_prior") else "uniform"
+
+
+class CountNB(NaiveBayes, Linear[Summary]):
+    """What the models of smoothed counts share."""
+
+    alpha: Any
+    decision_function = HiddenFromScikitLearn()
+
+    @property
+    def feature_count_(self) -> Floats:
+        """The weighted counts, classes x features. Dense, and built on first use."""
+        model, counts = self._counts()
+        require_dense(counts.table)
+        return model.attribute("feature_count", counts.table.toarray)
+
+    @property
+    def feature_log_prob_(self) -> Floats:
+        """The log probabilities, classes x features. Dense, and built on first use."""
+        model, counts = self._counts()
+        family = cast("CountFamily", model.family)
+        return model.attribute("feature_log_prob", lambda: family.log_probabilities(counts))
+
+    def _counts(self) -> tuple[Summary, Counts]:
+        model = self._require_fitted()
+        return model, cast("Counts", model.statistics)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.positive_only = True
+        tags.classifier_tags.poor_score = True  # on the Gaussian blobs of its checks
+        return tags
 
 
 def with_least_alpha(family: Smoothed, force_alpha: bool) -> Smoothed:

@@ -8,10 +8,12 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from probclf._classifier.additive import Additive
+from probclf._classifier.base import HiddenFromScikitLearn
 from probclf._classifier.summary import Summary
 from probclf._classifier.tabular import TableClassifier
 from probclf._statistics.levels import LevelCounts
 from probclf._types import Floats, Indices
+from probclf._validation.arguments import check_choice
 from probclf._validation.encodings import LARGEST_CODE, Levels
 from probclf._validation.features import Features
 from probclf._validation.schema import Reading, Schema
@@ -64,6 +66,8 @@ class CategoricalNB(TableClassifier, NaiveBayes, Additive[Summary]):
     array([[0.18, 0.82],
            [0.6 , 0.4 ]])
     """
+
+    decision_function = HiddenFromScikitLearn()
 
     def __init__(
         self,
@@ -120,10 +124,7 @@ class CategoricalNB(TableClassifier, NaiveBayes, Additive[Summary]):
         return with_least_alpha(family, self.force_alpha)
 
     def _readings(self, schema: Schema) -> Sequence[Reading]:
-        if not (isinstance(self.categories, str) and self.categories in ("auto", "seen")):
-            raise ValueError(
-                f'categories must be "auto" or "seen"; got {self.categories!r}'
-            )
+        check_choice(self.categories, "categories", ("auto", "seen"))
         return ("codes" if self.categories == "auto" else "levels",) * schema.count
 
     def _adapt(self, family: Family[Any], features: Features) -> Categorical:

@@ -95,7 +95,7 @@ class ColumnNB(TableClassifier, NaiveBayes, Additive[Summary]):
         for slot, family, column in cast("Mixed", model.family).parts(statistics):
             table = {key: np.array(row) for key, row in family.describe(column, 0).items()}
             if isinstance(levels := schema.encodings[slot.position], Levels):
-                table = dict(zip(levels.categories.tolist(), table.values(), strict=False))
+                table = dict(zip(levels.names, table.values(), strict=False))
             tables[slot.label] = table
         return tables
 

@@ -1,63 +1,18 @@
 """Naive Bayes on counts and on presence."""
 
-from abc import abstractmethod
-from typing import Any, Literal, cast
+from typing import Any, Literal
 
 from numpy.typing import ArrayLike
 
-from probclf._classifier.additive import Linear
-from probclf._classifier.base import WithoutDecisionFunction
-from probclf._classifier.summary import Summary
-from probclf._scorers.weights import require_dense
-from probclf._statistics.counts import Counts
 from probclf._types import Floats, Labels, Seed
-from probclf._validation.arguments import check_whole
-from probclf.families import Bernoulli, Complement, Multinomial
+from probclf._validation.arguments import check_choice, check_whole
+from probclf.families import Bernoulli, Complement, DirichletMultinomial, Multinomial
 from probclf.families._counts import CountFamily
-from probclf.families._dirichlet_multinomial import DirichletMultinomial
-from probclf.naive_bayes._base import NaiveBayes, with_least_alpha
+from probclf.naive_bayes._base import CountNB, with_least_alpha
 
 
-class _CountNB(NaiveBayes, Linear[Summary]):
-    """What the models of smoothed counts share."""
-
-    alpha: Any
-    force_alpha: bool
-
-    @property
-    def feature_count_(self) -> Floats:
-        """The weighted counts, classes x features. Dense, and built on first use."""
-        model, counts = self._counts()
-        require_dense(counts.table)
-        return model.attribute("feature_count", counts.table.toarray)
-
-    @property
-    def feature_log_prob_(self) -> Floats:
-        """The log probabilities, classes x features. Dense, and built on first use."""
-        model, counts = self._counts()
-        family = cast("CountFamily", model.family)
-        return model.attribute("feature_log_prob", lambda: family.log_probabilities(counts))
-
-    @abstractmethod
-    def _family_as_given(self) -> CountFamily: ...
-
-    def _family(self) -> CountFamily:
-        return with_least_alpha(self._family_as_given(), self.force_alpha)
-
-    def _counts(self) -> tuple[Summary, Counts]:
-        model = self._require_fitted()
-        return model, cast("Counts", model.statistics)
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.classifier_tags.poor_score = True  # on the Gaussian blobs of its checks
-        return tags
-
-
-class _DocumentNB(_CountNB):
+class _DocumentNB(CountNB):
     """What the models of documents as bags of words share."""
-
-    decision_function = WithoutDecisionFunction()
 
     def sample(
         self, n_samples: int = 1, *, random_state: Seed = None, length: int | None = None
@@ -85,11 +40,6 @@ class _DocumentNB(_CountNB):
         """
         length = None if length is None else check_whole(length, "length", 0)
         return self._sample(n_samples, random_state, length=length)
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.positive_only = True
-        return tags
 
 
 class MultinomialNB(_DocumentNB):
@@ -143,14 +93,11 @@ class MultinomialNB(_DocumentNB):
         self.class_prior = class_prior
         self.estimate = estimate
 
-    def _family_as_given(self) -> CountFamily:
-        if self.estimate not in ("map", "predictive"):
-            raise ValueError(
-                f'estimate must be "map" or "predictive"; got {self.estimate!r}. For'
-                " maximum likelihood, set alpha=0."
-            )
-        family = Multinomial if self.estimate == "map" else DirichletMultinomial
-        return family(self.alpha)
+    def _family(self) -> CountFamily:
+        remedy = "For maximum likelihood, set alpha=0."
+        estimate = check_choice(self.estimate, "estimate", ("map", "predictive"), remedy)
+        family = Multinomial if estimate == "map" else DirichletMultinomial
+        return with_least_alpha(family(self.alpha), self.force_alpha)
 
 
 class ComplementNB(_DocumentNB):
@@ -211,11 +158,11 @@ class ComplementNB(_DocumentNB):
         model, counts = self._counts()
         return model.attribute("feature_all", lambda: counts.table.feature_totals)
 
-    def _family_as_given(self) -> Complement:
-        return Complement(self.alpha, self.norm)
+    def _family(self) -> Complement:
+        return with_least_alpha(Complement(self.alpha, self.norm), self.force_alpha)
 
 
-class BernoulliNB(_CountNB):
+class BernoulliNB(CountNB):
     """Naive Bayes for features that are present or absent. Absence is evidence too.
 
     Parameters
@@ -264,5 +211,10 @@ class BernoulliNB(_CountNB):
         self.fit_prior = fit_prior
         self.class_prior = class_prior
 
-    def _family_as_given(self) -> Bernoulli:
-        return Bernoulli(self.alpha, self.binarize)
+    def _family(self) -> Bernoulli:
+        return with_least_alpha(Bernoulli(self.alpha, self.binarize), self.force_alpha)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.positive_only = False
+        return tags

@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from probclf._classifier.base import WithoutDecisionFunction
 from probclf._scorers.weights import require_dense
 from probclf._statistics.minima import ShiftedCounts
 from probclf._types import Floats
@@ -15,22 +14,11 @@ from probclf.families._geometric import Geometric
 from probclf.families._multinomial import Multinomial
 from probclf.families._poisson import Poisson
 from probclf.families._shifted import ShiftedGeometric
-from probclf.naive_bayes._counts import BernoulliNB, MultinomialNB, _CountNB
+from probclf.naive_bayes._base import CountNB
+from probclf.naive_bayes._counts import BernoulliNB, MultinomialNB
 
 
-class _EventNB(_CountNB):
-    """What the models of event counts share."""
-
-    force_alpha = True
-    decision_function = WithoutDecisionFunction()
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.positive_only = True
-        return tags
-
-
-class PoissonNB(_EventNB):
+class PoissonNB(CountNB):
     """Naive Bayes for counts of events that come independently, at a rate for each class.
 
     Unlike `MultinomialNB`, it takes the size of a row as evidence, and so each zero too.
@@ -82,11 +70,11 @@ class PoissonNB(_EventNB):
         model = self._require_fitted()
         return model.attribute("rate", lambda: np.exp(self.feature_log_prob_))
 
-    def _family_as_given(self) -> Poisson:
+    def _family(self) -> Poisson:
         return Poisson(self.alpha)
 
 
-class GeometricNB(_EventNB):
+class GeometricNB(CountNB):
     """Naive Bayes for counts that come in bursts: most are small, and a few are large.
 
     Parameters
@@ -155,9 +143,9 @@ class GeometricNB(_EventNB):
 
         return model.attribute("shift", build)
 
-    def _family_as_given(self) -> Any:
+    def _family(self) -> Geometric | ShiftedGeometric:
         shifted = check_flag(self.shifted, "shifted")
-        return (ShiftedGeometric if shifted else Geometric)(self.alpha)
+        return ShiftedGeometric(self.alpha) if shifted else Geometric(self.alpha)
 
 
 CountModel = BernoulliNB | GeometricNB | MultinomialNB | PoissonNB

@@ -9,8 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from probclf._estimator.model_file import StrPath
-from probclf._types import Floats
+from probclf._types import Floats, StrPath
 from probclf.io._log import DataFileError, Log, listed, quoted
 from probclf.io._source import Source
 from probclf.networks._joint import (

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from probclf._classifier.discrete import level_names
 from probclf._classifier.generative import GenerativeClassifier
 from probclf._types import Floats
 from probclf._validation.schema import Schema
@@ -34,8 +33,8 @@ def tables_of(classifier: Any, target: Node) -> tuple[Graph, dict[Node, Floats],
     tables, states = {target: prior / prior.sum()}, {target: (*model.classes.tolist(),)}
     for j, parent, table, names in _parts(model.family, model.statistics):
         if size := table.shape[-1]:  # else the column has never had a value
-            if isinstance(features, Schema):
-                names = level_names(features.encodings[j]) or names
+            if isinstance(features, Schema) and (encoding := features.encodings[j]):
+                names = encoding.names or names
             # CategoricalNB's min_categories can add levels that have no name.
             states[nodes[j]] = (*names, *range(len(names), size))
             parents[nodes[j]] = (target,) if parent < 0 else (target, nodes[parent])

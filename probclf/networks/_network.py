@@ -9,9 +9,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from probclf._estimator.base import Estimator
-from probclf._estimator.model_file import StrPath
 from probclf._support.memory import require_memory
-from probclf._types import Floats, MatrixLike, Seed
+from probclf._types import Floats, MatrixLike, Seed, StrPath
 from probclf._validation.arguments import check_seed, check_whole
 from probclf.families._categorical import Categorical
 from probclf.networks._conversion import tables_of
@@ -63,6 +62,8 @@ class BayesianNetwork(Estimator[Joint]):
     >>> round(network.query("rain", {"lawn": "wet"})["yes"], 3)
     0.5
     """
+
+    _fitted_type = Joint
 
     def __init__(
         self,
@@ -319,11 +320,6 @@ class BayesianNetwork(Estimator[Joint]):
             8.0 * n * (len(joint.parents) + 4), "the samples", "draw fewer at once"
         )
         return joint.draw(n, check_seed(random_state))
-
-    def _restore(self, fitted: Any) -> None:
-        if not isinstance(fitted, Joint):
-            raise ValueError("it holds no network")
-        self._fitted = fitted
 
 
 def _as_table(tables: Mapping[Any, ArrayLike], node: Node) -> Floats:

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
+from probclf._validation.arguments import check_choice
 from probclf.plot._style import COLOURS, LINES, MARKERS, Axes, axes, cycled, text
 
 if TYPE_CHECKING:
@@ -44,8 +45,7 @@ def learning_curves(
     >>> learning_curves(measured([MultinomialNB()], X, y), "log_loss").get_ylabel()
     'log loss'
     """
-    if measure not in _TITLES:
-        raise ValueError(f"measure must be one of {list(_TITLES)}; got {measure!r}")
+    check_choice(measure, "measure", _TITLES)
     ax = axes(ax)
     for i, (name, raw) in enumerate(
         zip(curves.names, getattr(curves, measure), strict=True)

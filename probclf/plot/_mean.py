@@ -5,13 +5,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from probclf._classifier.wrapping import unfitted
 from probclf._types import MatrixLike
 from probclf._validation.arguments import check_whole
 from probclf._validation.labels import encode_labels
 from probclf._validation.matrix import as_rows
+from probclf._validation.subsets import take_rows
 from probclf.decision._arrays import positions
 from probclf.decision._rules import items
-from probclf.model_selection._refits import take_rows, unfitted
 from probclf.plot._style import (
     Axes,
     axes,

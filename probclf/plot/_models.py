@@ -8,11 +8,11 @@ from numpy.typing import ArrayLike
 
 from probclf._types import Floats, MatrixLike
 from probclf._validation.matrix import as_rows
+from probclf._validation.subsets import take_rows
 from probclf.decision._arrays import check_numbers, plain_arrays, positions
 from probclf.decision._loss import rule_for
 from probclf.decision._rules import Rule, items
 from probclf.model_selection import MinimumRiskClassifier
-from probclf.model_selection._refits import take_rows
 from probclf.plot._style import (
     COLOURS,
     GREY,

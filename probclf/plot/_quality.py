@@ -6,7 +6,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from probclf import decision
-from probclf.decision._arrays import distinct_values, positions, weights_or_ones
+from probclf._validation.arguments import weights_or_ones
+from probclf.decision._arrays import distinct_values, positions
 from probclf.decision._rules import as_labels, items
 from probclf.plot._style import GREY, Axes, axes, named, next_curve, text
 

@@ -14,7 +14,11 @@ from probclf._classifier.summary import Summary
 from probclf._kernels.rows import Rows
 from probclf._scorers import Scorer
 from probclf._types import Domain, Floats, Labels
-from probclf._validation.arguments import check_amounts, check_weights, check_whole
+from probclf._validation.arguments import (
+    check_amounts,
+    check_whole,
+    weights_or_ones,
+)
 from probclf._validation.labels import encode_labels
 from probclf._validation.matrix import as_rows
 from probclf.naive_bayes import BernoulliNB, MultinomialNB
@@ -128,6 +132,8 @@ class TransactionRecognizer(Classifier[Transactions]):
     [Segment(start=0, stop=2, label='view'), Segment(start=2, stop=4, label='mail')]
     """
 
+    _fitted_type = Transactions
+
     def __init__(
         self,
         estimator: CountModel | None = None,
@@ -176,8 +182,7 @@ class TransactionRecognizer(Classifier[Transactions]):
         lengths = np.diff(events.starts)
         if len(codes) != len(lengths):
             raise ValueError(f"there are {len(lengths)} runs and {len(codes)} labels")
-        weights = check_weights(1 if sample_weight is None else sample_weight, len(codes))
-        assert weights is not None
+        weights = weights_or_ones(sample_weight, len(codes))
         known = alphabet(events, weights, self.symbols)
         X = events.counts(known)
         summary = estimator.fit(X, classes[codes], weights)._require_fitted()
@@ -255,11 +260,6 @@ class TransactionRecognizer(Classifier[Transactions]):
     def _read(self, X: Any) -> tuple[Transactions, Rows]:
         model = self._require_fitted()
         return model, as_rows(read_runs(X).counts(model.columns), model.domain)
-
-    def _restore(self, fitted: Any) -> None:
-        if not isinstance(fitted, Transactions):
-            raise ValueError("it holds no model of transactions")
-        self._fitted = fitted
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -109,12 +109,11 @@ def test_every_prediction_is_of_one_posterior(model, problem):
     assert_allclose(fitted.predict_proba(X[-1:]), p[-1:], atol=1e-12)
     assert_allclose(p[np.arange(len(y)), fitted.predict(X) - 10], p.max(axis=1))
     assert fitted.score(X, y + 10) == np.mean(fitted.predict(X) == y + 10)
-    if hasattr(fitted, "decision_function"):
-        scores = fitted.decision_function(X)
-        if scores.ndim == 1:
-            assert_allclose(scores, log_p[:, 1] - log_p[:, 0], atol=1e-9)
-        else:
-            assert_allclose(softmax(scores, axis=1), p, atol=1e-12)
+    scores = fitted.decision_function(X)
+    if scores.ndim == 1:
+        assert_allclose(scores, log_p[:, 1] - log_p[:, 0], atol=1e-9)
+    else:
+        assert_allclose(softmax(scores, axis=1), p, atol=1e-12)
 
 
 @every()

@@ -30,18 +30,6 @@ def both(name, **params):
     return [getattr(library, name)(**params) for library in LIBRARIES]
 
 
-class DecidingBernoulliNB(sklearn.naive_bayes.BernoulliNB):
-    """With the method that ours has, and that `CalibratedClassifierCV` prefers."""
-
-    def decision_function(self, X):
-        return self.predict_log_proba(X)
-
-
-def both_to_wrap(name):
-    ours, theirs = both(name)
-    return ours, DecidingBernoulliNB() if name == "BernoulliNB" else theirs
-
-
 def problem(n_classes=3):
     rng = np.random.default_rng(0)
     y = rng.integers(0, n_classes, 150)
@@ -137,7 +125,7 @@ WRAPPERS = {
 @pytest.mark.parametrize("wrapper", WRAPPERS)
 def test_inside_a_meta_estimator(wrapper, name):
     X, y, _ = problem()
-    ours, theirs = (WRAPPERS[wrapper](model).fit(X, y) for model in both_to_wrap(name))
+    ours, theirs = (WRAPPERS[wrapper](model).fit(X, y) for model in both(name))
     assert_allclose(ours.predict_proba(X), theirs.predict_proba(X), atol=1e-6)
 
 
@@ -147,7 +135,7 @@ def test_inside_a_meta_estimator(wrapper, name):
 def test_weights_reach_the_model(wrapper, name, routing):
     X, y, weights = problem()
     with sklearn.config_context(enable_metadata_routing=routing):
-        models = both_to_wrap(name)
+        models = both(name)
         for model in models if routing else ():
             model.set_fit_request(sample_weight=True).set_score_request(sample_weight=True)
         ours, theirs = (WRAPPERS[wrapper](model) for model in models)

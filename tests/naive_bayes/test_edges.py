@@ -10,10 +10,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from numpy.testing import assert_allclose, assert_array_equal
-from sklearn.base import clone
 
 from probclf import BernoulliNB, ComplementNB, MultinomialNB
-from probclf.exceptions import ImpossibleRowWarning, NotFittedError
+from probclf.exceptions import ImpossibleRowWarning
 
 KINDS = pytest.mark.parametrize("kind", [MultinomialNB, BernoulliNB, ComplementNB])
 X = np.array([[3, 1, 0], [1, 1, 0], [0, 2, 2]])
@@ -164,12 +163,3 @@ def test_fitted_arrays_are_read_only(kind):
             getattr(model, name)[0] = 0
         with pytest.raises(AttributeError):
             setattr(model, name, None)
-
-
-@pytest.mark.parametrize("kind", [MultinomialNB, ComplementNB])
-def test_only_a_model_that_the_user_fitted_has_a_decision_function(kind):
-    with pytest.raises(NotFittedError):
-        kind().decision_function(X)
-    model = kind().fit(X, y)
-    assert_allclose(model.decision_function(X), np.diff(model.predict_log_proba(X))[:, 0])
-    assert not hasattr(clone(model).fit(X, y), "decision_function")
