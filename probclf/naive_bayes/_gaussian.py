@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from probclf._classifier.additive import Additive
+from probclf._classifier.base import HiddenFromScikitLearn
 from probclf._classifier.gaussian import GaussianBase, GaussianSummary
 from probclf._classifier.summary import Summary
 from probclf._support.errors import warn
@@ -50,6 +51,8 @@ class GaussianNB(GaussianBase, Additive[Summary]):
     >>> model.predict_proba([[np.nan, 4]]).round(3)
     array([[0.401, 0.599]])
     """
+
+    decision_function = HiddenFromScikitLearn()
 
     def __init__(
         self,
