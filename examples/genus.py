@@ -30,10 +30,8 @@ def main() -> None:
 
     # Most genera have a gene or two, so the usual alpha of 1 would drown their counts.
     model = MultinomialNB(alpha=0.001)
-    fold, right = (
-        np.random.default_rng(0).permutation(len(y)) % FOLDS,
-        np.zeros(len(y), bool),
-    )
+    fold = np.random.default_rng(0).permutation(len(y)) % FOLDS
+    right = np.zeros(len(y), bool)
     for k in range(FOLDS):
         model.fit(X[fold != k], y[fold != k])
         right[fold == k] = model.predict(X[fold == k]) == y[fold == k]

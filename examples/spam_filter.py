@@ -4,7 +4,7 @@ With no argument it runs on made-up messages. Give it a file of texts labelled "
 "spam", such as the SMS Spam Collection, to run it on those.
 """
 
-import sys
+import argparse
 
 import numpy as np
 
@@ -14,24 +14,13 @@ from probclf.io import read_documents
 # A row for each action, and a column for each truth.
 LOSS = Loss([[0, 1], [20, 0]], actions=["ham", "spam"], classes=["ham", "spam"])
 
+# From the most innocent to the most suspect.
+WORDS = "lunch home sorry later love today call now text free claim urgent prize"
+
 
 def made_up_messages(n: int = 6000) -> tuple[list[str], list[str]]:
     """Return messages whose words lean one way or the other, and their labels."""
-    words = [
-        "lunch",
-        "home",
-        "sorry",
-        "later",
-        "love",
-        "today",
-        "call",
-        "now",
-        "text",
-        "free",
-        "claim",
-        "urgent",
-        "prize",
-    ]
+    words = WORDS.split()
     lean, rng = np.linspace(2, 0.25, len(words)), np.random.default_rng(0)
     chances = {"ham": lean / lean.sum(), "spam": lean[::-1] / lean.sum()}
     labels = rng.choice(["ham", "spam"], n, p=[0.8, 0.2]).tolist()
@@ -43,10 +32,13 @@ def made_up_messages(n: int = 6000) -> tuple[list[str], list[str]]:
 
 def main() -> None:
     """Learn from two messages in three, and filter the rest."""
-    if len(sys.argv) > 1:
-        texts, labels = np.hstack(
-            [np.array(b, object) for b in read_documents(sys.argv[1])]
-        )
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("file", nargs="?")
+    if file := parser.parse_args().file:
+        texts, labels = [], []
+        for more_texts, more_labels in read_documents(file):
+            texts += more_texts
+            labels += more_labels
     else:
         print("The messages are made up.")
         texts, labels = made_up_messages()

@@ -4,7 +4,7 @@ With no argument it runs on made-up tickets. Give it a file of texts labelled wi
 queues to run it on those.
 """
 
-import sys
+import argparse
 
 import numpy as np
 
@@ -32,10 +32,13 @@ def made_up_tickets(n: int = 6000) -> tuple[list[str], list[str]]:
 
 def main() -> None:
     """Learn from two tickets in three, and route the rest."""
-    if len(sys.argv) > 1:
-        texts, labels = np.hstack(
-            [np.array(b, object) for b in read_documents(sys.argv[1])]
-        )
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("file", nargs="?")
+    if file := parser.parse_args().file:
+        texts, labels = [], []
+        for more_texts, more_labels in read_documents(file):
+            texts += more_texts
+            labels += more_labels
     else:
         print("The tickets are made up.")
         texts, labels = made_up_tickets()

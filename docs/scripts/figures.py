@@ -9,7 +9,7 @@ from PIL import Image
 
 from probclf import Calibrated, GaussianClassifier, Loss, MultinomialNB, plot
 
-FOLDER = Path(__file__).parent / "images"
+FOLDER = Path(__file__).parents[1] / "images"
 QUEUES = np.array(["billing", "delivery", "returns", "sign-in"])
 WORDS = [
     *("invoice", "charged", "card", "price", "parcel", "courier", "late", "address"),
