@@ -12,21 +12,7 @@ from probclf._kernels import VERSION as __version__
 from probclf._support.config import show_config
 from probclf._threads import set_num_threads
 from probclf.decision import Loss
-from probclf.discriminant_analysis import (
-    GaussianClassifier,
-    LinearDiscriminantAnalysis,
-    QuadraticDiscriminantAnalysis,
-)
-from probclf.ensemble import BoostedNB, ModelAverage, NBTree, OutputCodeNB
 from probclf.families import ConjugatePrior
-from probclf.linear_model import LogisticRegression
-from probclf.model_selection import (
-    Calibrated,
-    GoodnessOfFit,
-    MinimumRiskClassifier,
-    goodness_of_fit,
-    leave_one_out,
-)
 from probclf.naive_bayes import (
     BernoulliNB,
     CategoricalNB,
@@ -38,9 +24,6 @@ from probclf.naive_bayes import (
     MultinomialNB,
     PoissonNB,
 )
-from probclf.networks import AODE, BayesianNetwork, TreeAugmentedNB
-from probclf.sequences import TransactionRecognizer
-from probclf.text import CountVectorizer, TextClassifier, TfidfVectorizer
 
 __all__ = [
     "AODE",
@@ -81,12 +64,50 @@ __all__ = [
     "show_config",
 ]
 
+# These load on first use, since most programs need few of them. A name in `__all__`
+# is looked for in each in turn, so the most wanted come first.
+_ON_DEMAND = (
+    "text",
+    "linear_model",
+    "model_selection",
+    "discriminant_analysis",
+    "networks",
+    "sequences",
+    "ensemble",
+    "information",
+    "distributed",
+    "io",
+    "plot",
+)
+
 if TYPE_CHECKING:
     from probclf import distributed, information, io, plot  # noqa: F401
+    from probclf.discriminant_analysis import (
+        GaussianClassifier,
+        LinearDiscriminantAnalysis,
+        QuadraticDiscriminantAnalysis,
+    )
+    from probclf.ensemble import BoostedNB, ModelAverage, NBTree, OutputCodeNB
+    from probclf.linear_model import LogisticRegression
+    from probclf.model_selection import (
+        Calibrated,
+        GoodnessOfFit,
+        MinimumRiskClassifier,
+        goodness_of_fit,
+        leave_one_out,
+    )
+    from probclf.networks import AODE, BayesianNetwork, TreeAugmentedNB
+    from probclf.sequences import TransactionRecognizer
+    from probclf.text import CountVectorizer, TextClassifier, TfidfVectorizer
 else:
 
     def __getattr__(name: str) -> object:
-        # These load on first use, since most programs need none of them.
-        if name in ("distributed", "information", "io", "plot"):
+        if name in _ON_DEMAND:
             return __import__(f"{__name__}.{name}", fromlist=["__all__"])
+        if name in __all__:
+            home = next(m for m in map(__getattr__, _ON_DEMAND) if name in m.__all__)
+            return globals().setdefault(name, getattr(home, name))
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *__all__})

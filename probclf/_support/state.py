@@ -1,11 +1,12 @@
 """Objects as JSON and plain arrays, and back: what a model file holds.
 
-Decoding imports nothing and runs no code from the file. It builds only the containers
-listed here and subclasses of `Storable` that the program has already defined.
+Decoding runs no code from the file, and imports no module that it names. It builds only
+the containers listed here, and subclasses of `Storable`: ours, or the program's own.
 """
 
 import dataclasses
 import math
+import sys
 from collections.abc import Mapping
 from typing import Any, ClassVar, Self
 
@@ -92,6 +93,19 @@ def encode(value: Any, arrays: list[NDArray[Any]], where: str = "the model") -> 
     )
 
 
+def _class_named(name: str) -> type[Storable]:
+    package = sys.modules["probclf"]
+    for public in package.__all__:
+        if name not in Storable._classes:
+            getattr(package, public)  # which defines the classes that come on demand
+    if name not in Storable._classes:
+        raise ValueError(
+            f"it needs the class {name!r}: import the module that defines it,"
+            " or upgrade probclf"
+        )
+    return Storable._classes[name]
+
+
 def decode(data: Any, arrays: list[NDArray[Any]]) -> Any:
     """Rebuild what `encode` was given."""
     if isinstance(data, list):
@@ -102,13 +116,9 @@ def decode(data: Any, arrays: list[NDArray[Any]]) -> Any:
     match tag:
         case "object":
             name, state = body
-            if name not in Storable._classes:
-                raise ValueError(
-                    f"it needs the class {name!r}: import the module that defines it,"
-                    " or upgrade probclf"
-                )
+            stored_class = _class_named(name)
             state = {key: decode(value, arrays) for key, value in state.items()}
-            return Storable._classes[name]._from_state(state)
+            return stored_class._from_state(state)
         case "array":
             return arrays[body]
         case "objects":
