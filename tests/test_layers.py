@@ -4,7 +4,10 @@ import ast
 import re
 from pathlib import Path
 
+import probclf
+
 ROOT = Path(__file__).parents[1]
+PACKAGE = Path(probclf.__file__).parent
 
 
 def parts_imported_by(path):
@@ -22,8 +25,8 @@ def test_imports_point_one_way():
     manual = (ROOT / "docs/contributing.md").read_text("utf-8")
     table = manual.partition("| in `probclf/` | job |")[2].partition("\n\n")[0]
     order = re.findall(r"`(\w+)`", "".join(re.findall(r"(?m)^\|[^|]*", table)))
-    for path in (ROOT / "probclf").rglob("*.py"):
-        part = path.relative_to(ROOT).parts[1].removesuffix(".py")
+    for path in PACKAGE.rglob("*.py"):
+        part = path.relative_to(PACKAGE).parts[0].removesuffix(".py")
         if part not in ("__init__", "__main__", "cli"):  # these are above everything
             allowed = set(order[order.index(part) :])
             assert set(parts_imported_by(path)) <= allowed, path

@@ -86,8 +86,8 @@ class Discretizing:
             if isinstance(past, Intervals):
                 stale.append(schema.labels[j])
                 return past
-            if j in small and _CODES.issuperset(small[j]):
-                return levels(small[j])
+            if j in small and _CODES.issuperset(codes := small[j].tolist()):
+                return levels(codes)
             column = frame.column(j)
             is_label = isinstance(past, Levels) and not _CODES.issuperset(
                 past.seen.tolist()

@@ -16,10 +16,15 @@ class LookupScorer(AdditiveScorer):
     """score[c] = sum over j of table[c, starts[j] + x[j]], without the missing x[j].
 
     That is linear in the one-hot form of a row, so the linear kernel adds it up.
-    `probabilities` are those of the levels, by which `contrasts` averages the table.
+    `probabilities` gives those of the levels, by which `contrasts` averages the table.
     """
 
-    def __init__(self, table: Floats, starts: Indices, probabilities: Floats) -> None:
+    def __init__(
+        self,
+        table: Floats,
+        starts: Indices,
+        probabilities: Callable[[], Floats] | None = None,
+    ) -> None:
         n_classes, n_levels = table.shape
         self._starts, self._probabilities = starts, probabilities
         zeros = np.zeros(n_classes)
@@ -47,12 +52,13 @@ class LookupScorer(AdditiveScorer):
         return np.zeros(len(self.weights()))
 
     def contrasts(self, among: Indices) -> Callable[[int], Floats]:
-        d = len(self._starts) - 1
+        assert self._probabilities is not None
+        p, d = self._probabilities(), len(self._starts) - 1
         columns = np.repeat(np.arange(d), np.diff(self._starts))
 
         def contrast(c: int) -> Floats:
             lead = lead_of(self._table[:-1], c, among)
-            return np.asarray(np.bincount(columns, self._probabilities[c] * lead, d), float)
+            return np.asarray(np.bincount(columns, p[c] * lead, d), float)
 
         return contrast
 

@@ -131,6 +131,9 @@ class Levels(Encoding):
             return np.where(valid, numbers, np.nan)
         values, codes = column.factors
         known = [self._codes.get(value, math.nan) for value in values]
+        if self._rounded:
+            for i in np.flatnonzero(np.isnan(known)).tolist():
+                known[i] = self._code_near(values[i])
         return np.array(known, np.float32 if self.size < 2**24 else np.float64).take(codes)
 
     def decode(self, numbers: NDArray[Any]) -> NDArray[Any]:
@@ -143,16 +146,20 @@ class Levels(Encoding):
     def join(self, other: Encoding) -> Encoding:
         if not isinstance(other, Levels):
             return super().join(other)
+        if self.are_codes and other.are_codes:
+            places = self.seen.searchsorted(other.seen).clip(max=len(self.seen) - 1)
+            if (self.seen[places] == other.seen).all():
+                return self
+            return type(self)(np.union1d(self.seen, other.seen), True)
         ours, theirs = self._codes, other.seen.tolist()
         if other.is_text != self.is_text:
             raise ValueError(
                 f"it holds levels such as {next(iter(ours))!r} in some rows and such as"
                 f" {theirs[0]!r} in others: convert it to one type"
             )
-        are_codes = self.are_codes and other.are_codes
-        if are_codes == self.are_codes and all(value in ours for value in theirs):
+        if not self.are_codes and all(value in ours for value in theirs):
             return self
-        return self.of([*ours, *theirs], are_codes)
+        return self.of([*ours, *theirs], as_codes=False)
 
     def moves_from(self, earlier: Self) -> Indices:
         """Return the code of each earlier category, or -1 for one that no row held."""
@@ -163,6 +170,21 @@ class Levels(Encoding):
     @cached_property
     def _codes(self) -> dict[Any, int]:
         return {value: code for code, value in enumerate(self.seen.tolist())}
+
+    @cached_property
+    def _rounded(self) -> dict[float, int]:
+        """The code of each fraction, as float32 holds it."""
+        fractions = (v for v in self._codes if isinstance(v, float) and v % 1)
+        return {_as_float32(value): self._codes[value] for value in fractions}
+
+    def _code_near(self, value: Any) -> float:
+        """Match 0.1 with float32's 0.1, whichever of the two was learned."""
+        if not isinstance(value, float):
+            return math.nan
+        rounded = _as_float32(value)
+        if rounded != value and rounded not in self._codes:
+            return math.nan
+        return self._rounded.get(rounded, math.nan)
 
 
 @dataclass(frozen=True, eq=False)
@@ -210,3 +232,7 @@ class Intervals(Encoding):
                 " one model learn from all the rows"
             )
         return super().join(other)
+
+
+def _as_float32(value: float) -> float:
+    return float(np.float32(value)) if abs(value) < 2**24 else value

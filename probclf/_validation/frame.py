@@ -1,5 +1,6 @@
 """X, in any of its forms, as columns that may differ in type."""
 
+import contextlib
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property
@@ -7,11 +8,12 @@ from typing import Any
 
 import numpy as np
 import scipy.sparse
+from numpy.typing import NDArray
 
 from probclf import _threads
 from probclf._kernels import tables as kernel
 from probclf._kernels.rows import Rows, dense_rows
-from probclf._types import Floats, MatrixLike
+from probclf._types import Floats, Indices, MatrixLike
 from probclf._validation.columns import Column, naming, read_column
 from probclf._validation.features import column_labels
 from probclf._validation.matrix import as_rows, check_two_dimensional
@@ -67,14 +69,14 @@ class Frame:
             )
         return column
 
-    def small_codes(self, weights: Floats | None) -> dict[int, list[int]]:
+    def small_codes(self, weights: Floats | None) -> dict[int, Indices]:
         """Return the values of each column that has only small whole ones, in one pass.
 
         A matrix is slow to read a column at a time, and is where such columns mostly are.
         """
         if self.rows is None:
             return {}
-        width = max(64, min(self.n_rows, (1 << 20) // self.n_columns))
+        width = max(64, min(16 * self.n_rows, (1 << 20) // self.n_columns))
         # An odd number of cache lines, or the columns' first marks would evict each other.
         seen = np.zeros((self.n_columns, (width // 64 | 1) * 64), np.uint8)
         rows, step = self.rows, (1 << 21) // self.n_columns + 1
@@ -87,9 +89,7 @@ class Frame:
 
         _threads.run(mark, range(0, self.n_rows, step))
         return {
-            j: np.flatnonzero(marks[1:-1]).tolist()
-            for j, marks in enumerate(seen)
-            if not marks[-1]
+            j: np.flatnonzero(marks[1:-1]) for j, marks in enumerate(seen) if not marks[-1]
         }
 
     def _column(self, j: int) -> Column:
@@ -114,13 +114,11 @@ class Frame:
         if scipy.sparse.issparse(X):
             self.rows = as_rows(X, "gaps", allow_empty=True)
             return ()
-        if hasattr(X, "iloc") and hasattr(X, "columns") and not _is_integer_frame(X):
+        if hasattr(X, "iloc") and hasattr(X, "columns") and not _is_one_matrix(X):
             return [series for _, series in X.items()]
 
         if isinstance(X, list | tuple):
-            array = np.array(X, dtype=object)
-            if array.ndim == 1 and any(map(np.ndim, X)):
-                raise ValueError("X must have rows of one length")
+            array = _from_lists(X)
         else:
             array = X if np.ma.is_masked(X) else np.asarray(X)
         check_two_dimensional(array.shape)
@@ -157,8 +155,19 @@ def dense_blocks(
         yield slice(start, start + block.n_rows), block
 
 
-def _is_integer_frame(X: Any) -> bool:
+def _is_one_matrix(X: Any) -> bool:
     dtypes = set(X.dtypes)
     return len(dtypes) == 1 and all(
-        isinstance(dtype, np.dtype) and dtype.kind in "iu" for dtype in dtypes
+        isinstance(dtype, np.dtype) and dtype.kind in "iuf" for dtype in dtypes
     )
+
+
+def _from_lists(X: list[Any] | tuple[Any, ...]) -> NDArray[Any]:
+    """Return an array of objects, unless every cell is an int or every cell a float."""
+    array = np.array(X, dtype=object)
+    if array.ndim == 1 and any(map(np.ndim, X)):
+        raise ValueError("X must have rows of one length")
+    if (types := set(map(type, array.flat))) in ({int}, {float}):
+        with contextlib.suppress(OverflowError):
+            return array.astype(types.pop())
+    return array

@@ -87,7 +87,7 @@ class Schema(Features):
             if isinstance(past, Intervals):
                 encodings.append(None)
             elif reading == "codes" and j in small:
-                encodings.append(Levels.of(small[j], True) if small[j] else None)
+                encodings.append(Levels(small[j], True) if len(small[j]) else None)
             else:
                 column = frame.column(j)
                 with naming(self.labels[j]):
@@ -137,6 +137,7 @@ class Schema(Features):
             j: now.moves_from(then)
             for j, (now, then) in pairs
             if now is not then and isinstance(now, Levels) and isinstance(then, Levels)
+            if not now.are_codes or now.size > then.size
         }
 
     def _joined(self, others: Sequence[Encoding | None]) -> Self:

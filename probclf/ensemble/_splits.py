@@ -49,7 +49,7 @@ def split_errors(
         pairs = log_conditionals(statistics, Categorical(alpha), taken)
         return (
             log(singles.weight),
-            LookupScorer(table, singles.starts, table),
+            LookupScorer(table, singles.starts),
             StarScorer(log(singles.counts).T, pairs, singles.starts, statistics.offsets),
         )
 

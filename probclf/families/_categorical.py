@@ -84,10 +84,13 @@ class Categorical(Family[LevelCounts]):
 
     def compile(self, statistics: LevelCounts) -> AdditiveScorer:
         """Return the scorer of these counts."""
-        p = np.exp(self.log_probabilities(statistics))
+
+        def probabilities() -> Floats:
+            return np.exp(self.log_probabilities(statistics))
 
         def scorer(log: Log) -> LookupScorer:
-            return LookupScorer(self._table(statistics, log), statistics.starts, p)
+            table = self._table(statistics, log)
+            return LookupScorer(table, statistics.starts, probabilities)
 
         if self.added_counts(statistics.sizes).all():
             return scorer(log_ratio)
@@ -95,6 +98,8 @@ class Categorical(Family[LevelCounts]):
 
     def log_probabilities(self, statistics: LevelCounts) -> Floats:
         """Return classes x categories, with those of all features side by side."""
+        if self.added_counts(statistics.sizes).all():
+            return self._table(statistics, log_ratio)
         return resolve(
             self._table(statistics, leading_term), self._table(statistics, order_of_zero)
         )

@@ -6,6 +6,7 @@ import polars as pl
 import pytest
 import scipy.sparse
 from models import every
+from numpy.lib import NumpyVersion
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import expit, softmax
 
@@ -70,7 +71,7 @@ def test_a_row_may_come_in_any_form():
         [list(x)],
         X[:1],
         sparse[[0]],
-        sparse[0],
+        *([sparse[0]] if NumpyVersion(scipy.__version__) >= "1.15.0" else []),
         pd.Series(x),
         pl.Series(x),
     ):

@@ -57,7 +57,7 @@ def test_the_shifted_mass_by_hand():
 def test_many_classes_are_scored_sparsely_and_rightly(kind, alpha):
     rng = np.random.default_rng(0)
     y = np.arange(240) % 80
-    X = scipy.sparse.random_array((240, 9000), density=0.002, rng=rng).toarray()
+    X = scipy.sparse.random(240, 9000, 0.002, random_state=rng).toarray()
     X = np.ceil(4 * X)
     X[np.arange(240), y] += 2
     X[:, -1] += rng.integers(1, 4, 240)

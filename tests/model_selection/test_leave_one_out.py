@@ -150,7 +150,7 @@ def test_duplicates_stored_zeros_and_dtypes_change_nothing(kind, params, simd):
 @pytest.mark.parametrize("kind", [MultinomialNB, ComplementNB, BernoulliNB])
 def test_many_blocks_on_any_number_of_threads(kind, threads):
     rng = np.random.default_rng(0)
-    X = scipy.sparse.random_array((4000, 1500), density=0.2, rng=rng, format="csr")
+    X = scipy.sparse.random(4000, 1500, 0.2, "csr", random_state=rng)
     X.data[:], y = 1, rng.integers(3, size=4000)
     threads(1)
     single = leave_one_out(kind(), X, y)

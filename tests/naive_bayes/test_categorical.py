@@ -183,3 +183,11 @@ def test_whole_numbers_that_are_no_codes_name_the_remedy(form):
 def test_bad_arguments_are_refused(params, message):
     with pytest.raises(ValueError, match=message):
         CategoricalNB(**params).fit(CORNERS, [0, 0, 1, 1])
+
+
+@pytest.mark.parametrize(("learned", "asked"), [("f4", "f8"), ("f8", "f4")])
+def test_a_fraction_is_one_category_in_either_width(learned, asked):
+    X, y = np.array([[0.1], [0.1], [0.7]]), [0, 0, 1]
+    model = CategoricalNB(alpha=0).fit(X.astype(learned), y)
+    assert model.predict_proba(X.astype(asked)).tolist() == [[1, 0], [1, 0], [0, 1]]
+    assert_allclose(model.predict_proba([[0.1001], [1e300]]), [[2 / 3, 1 / 3]] * 2)

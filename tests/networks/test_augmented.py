@@ -208,7 +208,7 @@ def test_a_table_beyond_memory_is_refused(kind):
     with pytest.raises(ValueError, match=r"20 columns.* GB.*has 50,000"):
         kind(numeric="categorical").fit(X, X[:, 0] % 2)
     with pytest.raises(ValueError, match=r"1,000,000 columns.* GB"):
-        kind().fit(scipy.sparse.eye_array(2, 10**6), [0, 1])
+        kind().fit(scipy.sparse.eye(2, 10**6), [0, 1])
 
 
 @pytest.mark.parametrize(("kind", "accuracy"), [(TreeAugmentedNB, 0.875), (AODE, 0.895)])

@@ -52,7 +52,7 @@ def _(
 
     def piece(log: Log) -> Floats:
         table = family._table(statistics, log)
-        whole = LookupScorer(table, starts, np.zeros_like(table))
+        whole = LookupScorer(table, starts)
 
         def fill(rows: Rows, scores: Floats, labels: Codes, weights: Floats) -> None:
             whole.score(rows, scores)
