@@ -74,7 +74,8 @@ def signature(name: str, value: Any) -> str:
         for parameter in inspect.signature(value).parameters.values()
         if parameter.name not in ("self", *hidden)
     ]
-    first, *rest = (name + str(inspect.Signature(parameters))).split(", ")
+    call = re.sub(r"<class '(.*?)'>", r"\1", name + str(inspect.Signature(parameters)))
+    first, *rest = call.split(", ")
     lines = [first]
     for piece in rest:
         if len(lines[-1]) + len(piece) + 3 > WIDTH:
@@ -201,8 +202,9 @@ class Reference:
             yield "**Shared methods:** " + ",\n".join(links)
         for member in own:
             if member.is_method:
-                title = f"### {name}.{member.name}"
-                yield from function(title, member.name, member.value, member.doc)
+                path = f"{name}.{member.name}"
+                call = path if inspect.ismethod(member.value) else member.name
+                yield from function(f"### {path}", call, member.value, member.doc)
 
     def names_of(self, module: ModuleType) -> list[Any]:
         """Return what a module's page holds: classes, then functions."""
