@@ -92,6 +92,7 @@ cdef extern from "simd/loops.h" nogil:
         int (*read_sparse)(Batch*, int64_t, int64_t) noexcept nogil
         int (*read_dense)(Batch*, int64_t, int64_t) noexcept nogil
         int (*read_codes)(Batch*, int64_t, int64_t) noexcept nogil
+        void (*add_step)(const double*, int64_t, const double*, double*) noexcept nogil
         int64_t (*add_rows)(
             Batch*, const int64_t*, int64_t, int64_t, const double*, double*, int32_t*
         ) noexcept nogil

@@ -5,6 +5,7 @@ kernels = {
   'counts': 'counts.pyx',
   'cpu': 'cpu.pyx',
   'delimited': 'delimited.pyx',
+  'dense_shifts': 'dense_shifts.pyx',
   'densities': 'densities.pyx',
   'dirichlet': 'dirichlet.pyx',
   'downdates': 'downdates.pyx',

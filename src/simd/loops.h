@@ -158,6 +158,9 @@ typedef struct {
     /* codes.h */
     int (*read_codes)(Batch *batch, int64_t first, int64_t stop);
 
+    /* steps.h */
+    void (*add_step)(const double *x, int64_t n, const double *step, double *sums);
+
     /* counts.h */
     int64_t (*add_rows)(Batch *batch, const int64_t *order, int64_t n, int64_t n_known,
                         const double *weights, double *sums, int32_t *touched);

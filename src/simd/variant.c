@@ -9,6 +9,7 @@
 #include "posterior.h"
 #include "quadratic.h"
 #include "rows.h"
+#include "steps.h"
 #include "words.h"
 
 const Loops VARIANT = {
@@ -17,6 +18,7 @@ const Loops VARIANT = {
     .read_sparse = read_sparse,
     .read_dense = read_dense,
     .read_codes = read_codes,
+    .add_step = add_step,
     .add_rows = add_rows,
     .drain = drain,
     .add_dense_rows = add_dense_rows,
