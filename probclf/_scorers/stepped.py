@@ -6,8 +6,8 @@ from typing import NamedTuple, NoReturn
 
 import numpy as np
 
+from probclf._kernels import dense_shifts, shifts
 from probclf._kernels.rows import Rows
-from probclf._kernels.shifts import add_steps
 from probclf._scorers import AdditiveScorer, Score
 from probclf._scorers.linear import LinearScorer
 from probclf._types import Codes, Floats, Indices
@@ -35,11 +35,9 @@ class SteppedScorer(AdditiveScorer):
         order = np.lexsort((steps.classes, steps.columns))
         self._linear, self._steps = linear, Steps._make(a[order] for a in steps)
         used, starts = np.unique(self._steps.columns, return_index=True)
-        slots = np.zeros(shape[1], np.int32)
-        slots[used] = np.arange(1, len(used) + 1)
+        self._columns, self._slots = used, np.zeros(shape[1], np.int32)
+        self._slots[used] = np.arange(1, len(used) + 1)
         self._packed = (
-            used,
-            slots,
             np.append(starts, len(order)),
             self._steps.classes,
             np.column_stack(self._steps[3:]),
@@ -75,5 +73,9 @@ class SteppedScorer(AdditiveScorer):
 
     def _score(self, linear: Score, rows: Rows, out: Floats) -> None:
         linear(rows, out)
-        if len(self._steps.classes):
-            add_steps(rows, *self._packed, out)
+        if not len(self._columns):
+            return
+        if rows.is_sparse:
+            shifts.add_steps(rows, self._columns, self._slots, *self._packed, out)
+        else:
+            dense_shifts.add_steps(rows, self._columns, *self._packed, out)

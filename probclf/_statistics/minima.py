@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from probclf import _threads
+from probclf._kernels import dense_shifts
 from probclf._kernels import shifts as kernel
 from probclf._kernels.counts import group
 from probclf._kernels.rows import Rows
@@ -18,6 +19,7 @@ from probclf._types import Codes, Floats, Indices
 from probclf._validation.arguments import check_amounts
 
 _PIECE = 1 << 22  # stored values
+_DENSE_TABLE = 1 << 16  # cells
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +40,8 @@ def find_minima(
     rows: Rows, labels: Codes, n_classes: int, weights: Floats | None
 ) -> Minima:
     """Scan a batch class by class, so that only one class's candidates are live."""
+    if not rows.is_sparse and n_classes * rows.n_features <= _DENSE_TABLE:
+        return _dense_minima(rows, labels, n_classes, weights)
     order, work = np.empty(rows.n_rows, np.int64), np.zeros(n_classes, np.int64)
     group(rows, labels, order, np.zeros(n_classes + 1, np.int64), work)
     if weights is not None:
@@ -53,6 +57,32 @@ def find_minima(
 
     n_pieces = min(rows.size // _PIECE + 1, len(order))
     return _join(_threads.run(scan, np.array_split(order, n_pieces)))
+
+
+def _dense_minima(
+    rows: Rows, labels: Codes, n_classes: int, weights: Floats | None
+) -> Minima:
+    """Read a dense batch in its own order: for the least values, and then the excess."""
+    step = _PIECE // rows.n_features + 1
+
+    def scan(start: int) -> Minima:
+        part = slice(start, start + step)
+        codes, some = labels[part], None if weights is None else weights[part]
+        batch = rows.block(start, part.stop), codes, some
+        seen = np.bincount(codes, some, n_classes).astype(float)
+        least = np.full((n_classes, rows.n_features), np.inf)
+        # A few rows mostly show a 0 in every column of a matrix that has no shifts.
+        dense_shifts.lower(batch[0].block(0, 1000), codes, some, least)
+        if (least[seen > 0] >= 1).any():
+            dense_shifts.lower(*batch, least)
+        least, excess = np.where(seen[:, None], np.floor(least), 0), np.zeros_like(least)
+        if least.any():
+            dense_shifts.add_excess(*batch, least, excess)
+        pairs = least.nonzero()
+        classes, columns = (index.astype(np.int32) for index in pairs)
+        return Minima(seen, classes, columns, least[pairs], excess[pairs])
+
+    return _join(_threads.run(scan, range(0, rows.n_rows, step)))
 
 
 def _join(parts: Sequence[Minima]) -> Minima:
