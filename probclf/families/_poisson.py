@@ -1,21 +1,24 @@
 """Each feature as the number of independent events at a steady rate."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import scipy.sparse
 
 from probclf._kernels.rows import Rows
-from probclf._scorers import Scorer
+from probclf._scorers import AdditiveScorer, Scorer
 from probclf._scorers.limit import Log, order_of_zero
 from probclf._scorers.linear import LinearScorer
+from probclf._scorers.rates import LargeRateScorer
 from probclf._scorers.weights import Unseen, Weights, require_dense, weights_from
 from probclf._statistics.counts import Counts
 from probclf._statistics.table import Table
 from probclf._types import Floats
 from probclf.families._counts import CountFamily
 from probclf.families._dirichlet import draw_log_gamma, require_proper
+
+_LARGE_RATE = 1e7  # up to here the linear form is good to 1e-8 of a nat
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +38,28 @@ class Poisson(CountFamily):
     >>> Poisson(alpha=0.1)
     Poisson(alpha=0.1)
     """
+
+    def compile(self, statistics: Counts) -> AdditiveScorer:
+        """Return the scorer of these counts."""
+        whole, table = super().compile(statistics), statistics.table
+        n = exposure(table.class_count)
+        if not (table.class_totals / _LARGE_RATE > n).any():
+            return whole
+        counts = scipy.sparse.csr_array(
+            (table.values, table.columns, table.starts), (len(n), table.n_features)
+        )
+        is_large = table.values / _LARGE_RATE > n[table.class_of_pairs()]
+        large = np.unique(table.columns[is_large])
+        unseen = np.broadcast_to(self._alpha_of(large), len(large)) / n[:, None]
+        rates = counts[:, large].toarray() / n[:, None] + unseen
+        # A rate of 0 is a limit, which only the linear scorer takes.
+        positive = rates.all(axis=0)
+        large, rates, unseen = large[positive], rates[:, positive], unseen[:, positive]
+        if not len(large):
+            return whole
+        others = replace(table, values=table.values * ~np.isin(table.columns, large))
+        rest = super().compile(Counts.of_table(others))
+        return LargeRateScorer(whole, rest, large, rates, unseen)
 
     def _log_probabilities(self, table: Table, log: Log) -> Weights:
         n = exposure(table.class_count)

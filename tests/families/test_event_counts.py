@@ -1,6 +1,8 @@
 """The Poisson, geometric and shifted geometric models, beyond the laws of all models."""
 
+import decimal
 import itertools
+from decimal import Decimal
 
 import numpy as np
 import pytest
@@ -224,3 +226,36 @@ def test_xor_is_not(kind, alpha, n_inputs):
     model = kind(alpha=alpha).fit(X, y)
     assert_allclose(model.predict_proba(X), 0.5)
     assert model.score(X, y) == 0.5
+
+
+@pytest.mark.parametrize("alpha", [0, 1, [1, 2, 3]], ids=str)
+@pytest.mark.parametrize("n_classes", [2, 3])
+def test_enormous_rates_keep_their_digits(alpha, n_classes):
+    X = np.array([[1e14, 2, 0], [1e14 + 1e7, 5, 1], [3e9, 1, 1]])[:n_classes]
+    model, x = PoissonNB(alpha).fit(X, range(n_classes)), np.array([1e14 + 2e6, 3, 0])
+    with decimal.localcontext(prec=50):
+        first, second = (
+            sum(
+                (Decimal(count) * Decimal(rate).ln() if count else 0) - Decimal(rate)
+                for count, rate in zip(x, rates, strict=True)
+            )
+            for rates in X[:2] + alpha
+        )
+    odds = pytest.approx(float(second - first), abs=1e-7)
+    assert np.diff(model.predict_log_proba([x])[0, :2]).item() == odds
+    assert model.explain(x, 1, 0).score == odds
+
+
+@pytest.mark.parametrize("order", "CF")
+def test_dense_and_sparse_rows_give_one_shifted_model(order, simd):
+    rng = np.random.default_rng(0)
+    y, weights = rng.integers(4, size=700), rng.integers(3, size=700)
+    X = np.array(rng.poisson(6, (700, 9)) + y[:, None] * 0.75, order=order)
+    dense, sparse = (
+        GeometricNB(shifted=True).fit(form(X), y, weights)
+        for form in (np.asarray, scipy.sparse.csr_array)
+    )
+    least = [X[(y == c) & (weights > 0)].min(axis=0) for c in range(4)]
+    assert_array_equal(dense.shift_, np.floor(least))
+    expected = sparse.predict_joint_log_proba(scipy.sparse.csr_array(X // 2))
+    assert_allclose(dense.predict_joint_log_proba(X // 2), expected, 1e-12)
