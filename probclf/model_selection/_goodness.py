@@ -20,6 +20,7 @@ Tail = Callable[[Floats, Indices], Floats]
 """From counts k and features j to the number of rows in which x_j >= k."""
 
 _MOST_CELLS = 1000
+_BLOCK = 1 << 16  # binomial tails
 
 
 @dataclass(frozen=True, eq=False)
@@ -142,13 +143,12 @@ def _positions(classes: Labels, y: ArrayLike, n_rows: int) -> Indices:
 def _observed(X: Any) -> Tail:
     values, ranks = np.unique(X.data, return_inverse=True)
     keys = np.sort(X.indices.astype(np.int64) * len(values) + ranks)
-    return lambda k, j: (
-        1.0
-        * (
-            keys.searchsorted((j + 1) * len(values))
-            - keys.searchsorted(j * len(values) + values.searchsorted(k))
-        )
-    )
+
+    def tail(k: Floats, j: Indices) -> Floats:
+        first = keys.searchsorted(j * len(values) + values.searchsorted(k))
+        return (keys.searchsorted((j + 1) * len(values)) - first).astype(np.float64)
+
+    return tail
 
 
 def _expected(summary: Summary, c: int, lengths: Floats, least: float) -> Tail:
@@ -177,16 +177,21 @@ def _expected(summary: Summary, c: int, lengths: Floats, least: float) -> Tail:
     if isinstance(family, Bernoulli):
         return lambda k, j: n * p[j] * (k == 1)
 
+    sizes, n_rows = np.unique(lengths, return_counts=True)
+
     def binomial(k: Floats, j: Indices) -> Floats:
         # Markov's bound spares the sum over lengths for all the rare features.
-        tail = lengths.sum() * p[j] / k
+        tail: Floats = lengths.sum() * p[j] / k
         live = np.flatnonzero(tail >= least)
-        k, chance, tail[live] = k[live], p[j[live]].clip(0, 1), 0
-        for length, n_rows in zip(*np.unique(lengths, return_counts=True), strict=True):
-            tail[live] += (
-                n_rows * (k <= length) * betainc(k, (length - k).clip(0) + 1, chance)
-            )
-        return np.asarray(tail)
+        # Most words share their probability with others of the same count.
+        cases, case = np.unique(k[live] + 1j * p[j[live]].clip(0, 1), return_inverse=True)
+        sums = []
+        for some in np.array_split(cases[:, None], len(cases) * len(sizes) // _BLOCK + 1):
+            k, chance = some.real, some.imag
+            tails = (k <= sizes) * betainc(k, (sizes - k).clip(0) + 1, chance)
+            sums.append((tails * n_rows).sum(axis=1))
+        tail[live] = np.concatenate(sums)[case]
+        return tail
 
     return binomial
 
