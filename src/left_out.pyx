@@ -117,3 +117,23 @@ def add_terms(
                 term, into, factor = &terms[i, 0], &sums[targets[at], 0], factors[at]
                 for c in range(k):
                     into[c] += factor * term[c]
+
+
+def add_looked_up(
+    const double[:, ::1] table,
+    const int32_t[::1] index,
+    const double[:] factors,
+    double[:, ::1] sums,
+):
+    """Add table[index[i]], times factors[i] if there are any, to each row i of `sums`."""
+    cdef int64_t i, c, k = sums.shape[1]
+    cdef bint is_scaled = factors is not None
+    cdef const double* term
+    cdef double* into
+    cdef double factor
+    with nogil:
+        for i in range(sums.shape[0]):
+            term, into = &table[index[i], 0], &sums[i, 0]
+            factor = factors[i] if is_scaled else 1
+            for c in range(k):
+                into[c] += factor * term[c]

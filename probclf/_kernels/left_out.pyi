@@ -37,3 +37,9 @@ def add_terms(
     terms: NDArray[np.float64],
     sums: NDArray[np.float64],
 ) -> None: ...
+def add_looked_up(
+    table: NDArray[np.float64],
+    index: NDArray[np.int32],
+    factors: NDArray[np.float64] | None,
+    sums: NDArray[np.float64],
+) -> None: ...

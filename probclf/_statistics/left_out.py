@@ -32,6 +32,11 @@ class LeftOut:
     possible: NDArray[np.bool_] | None = None
     """The classes that the user's prior allows. None: those that still have rows."""
 
+    @property
+    def is_plain(self) -> bool:
+        """Whether each row goes out alone, with a weight of 1."""
+        return self.weights is None and self.groups is None
+
     def shares_left(self, class_count: Floats) -> tuple[Any, Floats]:
         """Return places in rows x classes, and the share of the class left there."""
         n, k = len(self.labels), len(class_count)
@@ -48,10 +53,17 @@ class LeftOut:
 
     def add_log_prior(self, scores: Floats, class_count: Floats) -> None:
         """Add the log of each class's frequency among the rows that are left."""
-        places, shares = self.shares_left(class_count)
         with np.errstate(divide="ignore"):
-            scores += np.log(class_count) - np.log(class_count.sum())
-            scores[places] += np.log(shares)
+            log_prior = np.log(class_count) - np.log(class_count.sum())
+            if self.is_plain and len(class_count) ** 2 <= scores.size:
+                # Row c of the table is the prior of all the rows of class c.
+                shares = less(class_count, 1) / np.where(class_count, class_count, 1)
+                table = log_prior + np.diag(np.log(shares))
+                kernel.add_looked_up(table, self.labels, None, scores)
+            else:
+                places, shares = self.shares_left(class_count)
+                scores += log_prior
+                scores[places] += np.log(shares)
 
     def counts(self) -> Any:
         """Return rows of counts as a CSR array, duplicates and all."""

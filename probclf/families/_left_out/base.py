@@ -30,7 +30,8 @@ def left_out_scores(
 ) -> Floats | None:
     """Apply the family's formula, and rule out classes that lose all their rows."""
     scores = left_out_formula(family, statistics, scorer, left)
-    if scores is not None and left.possible is None:
+    all_stay = left.is_plain and statistics.class_count.min() > 1
+    if scores is not None and left.possible is None and not all_stay:
         places, shares = left.shares_left(statistics.class_count)
         if not shares.all():
             scores[places] = np.where(shares > 0, scores[places], -np.inf)

@@ -110,7 +110,7 @@ def mended(
 
     out = np.empty((left.rows.n_rows, n_classes))
     map_blocks(fill, left.rows, n_classes, out, *own)
-    out[np.arange(len(out)), left.labels] = own_score
+    out.put(np.arange(0, out.size, n_classes) + left.labels, own_score)
     return out
 
 

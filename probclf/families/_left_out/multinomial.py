@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from probclf._kernels.left_out import add_looked_up
 from probclf._scorers import Scorer
 from probclf._scorers.limit import Log
 from probclf._statistics.counts import Counts
@@ -33,16 +34,21 @@ def _(family: Multinomial, counts: Counts, scorer: Scorer, left: LeftOut) -> Flo
 
     alpha, d, totals = family.alpha, table.n_features, table.class_totals
     log_whole = np.log(totals + alpha * d)
+    unseen = log_whole[None] - np.log(alpha)
 
     def forget_lost_columns(scores: Floats, row: OwnSums) -> None:
-        some = np.flatnonzero(row.n_lost)  # few, among short documents
-        kept, lost, n_lost = (
-            x.take(some, axis=0) for x in (row.kept, row.lost, row.n_lost)
-        )
-        shrinkage = log_whole - np.log(totals + alpha * np.maximum(d - n_lost, 1))
-        scores[some] += lost * (log_whole - np.log(alpha)) + kept * shrinkage
+        # A block's rows lose few different numbers of columns, and each has one whole.
+        n_lost = row.n_lost[:, 0].astype(np.int32)
+        occurs = np.bincount(n_lost) > 0
+        n_kept = np.maximum(d - np.flatnonzero(occurs), 1)[:, None]
+        shrinkage = log_whole - np.log(totals + alpha * n_kept)
+        rank = occurs.cumsum(dtype=np.int32).take(n_lost) - 1
+        add_looked_up(shrinkage, rank, row.kept[:, 0], scores)
+        add_looked_up(unseen, np.zeros_like(rank), row.lost[:, 0], scores)
 
     taken = (own.kept + own.lost) * (1 if left.weights is None else left.weights)
-    own_whole = less(totals[left.labels], taken) + alpha * np.maximum(d - own.n_lost, 1)
+    own_whole = less(totals.take(left.labels), taken) + alpha * np.maximum(
+        d - own.n_lost, 1
+    )
     own_score = own.logs - own.kept * np.log(own_whole)
     return mended(scorer, table.n_classes, left, own_score, forget_lost_columns, own)
