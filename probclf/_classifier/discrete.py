@@ -43,7 +43,7 @@ class Discretizing:
 
     @property
     def categories_(self) -> dict[str | int, Any]:
-        """The categories of each other column, sorted."""
+        """The categories of each column that was not cut, sorted."""
         return {label: e.seen.copy() for label, e in self._columns(Levels)}
 
     def _columns(self, kind: type) -> list[tuple[str | int, Any]]:

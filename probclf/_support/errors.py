@@ -10,6 +10,8 @@ from probclf import exceptions
 
 Problem = TypeVar("Problem", bound=Exception)
 
+_INSIDE = ("probclf", "contextlib", "functools")  # these two only pass our calls on
+
 
 def not_fitted(estimator: object) -> exceptions.NotFittedError:
     """Return the error to raise when `estimator` is used before ``fit``."""
@@ -23,7 +25,7 @@ def not_fitted(estimator: object) -> exceptions.NotFittedError:
 def warn(message: str, category: type[Warning] = UserWarning) -> None:
     """Issue a warning that points at the first caller outside this package."""
     frame, level = inspect.currentframe(), 1
-    while frame and frame.f_globals.get("__name__", "").startswith("probclf."):
+    while frame and frame.f_globals.get("__name__", "").partition(".")[0] in _INSIDE:
         frame, level = frame.f_back, level + 1
     warnings.warn(_shared(category, message), stacklevel=level)
 

@@ -128,9 +128,7 @@ def check_priors(priors: Any, classes: Labels, name: str) -> Floats:
         priors = {k.item() if isinstance(k, np.generic) else k: priors[k] for k in priors}
         if priors.keys() != set(labels):
             raise ValueError(
-                f"{name} must name each class once: it lacks"
-                f" {[label for label in labels if label not in priors][:5]} and has the"
-                f" unknown {list(priors.keys() - set(labels))[:5]}"
+                f"{name} must name each class once: {mismatch(priors, labels)}"
             )
         priors = [priors[label] for label in labels]
     array = check_amounts(priors, name)
@@ -142,6 +140,20 @@ def check_priors(priors: Any, classes: Labels, name: str) -> Floats:
     if not array.any():
         raise ValueError(f"{name} is zero for every class: give some class a probability")
     return array
+
+
+def mismatch(given: Collection[Any], wanted: Collection[Any]) -> str:
+    """Say which labels are absent from those given, and which are unknown."""
+    faults = []
+    for fault, some, others in (
+        ("lacks", wanted, {*given}),
+        ("has the unknown", given, {*wanted}),
+    ):
+        if odd := [label for label in some if label not in others]:
+            faults.append(
+                f"{fault} {odd[:5]}" + f" and {len(odd) - 5} more" * (len(odd) > 5)
+            )
+    return f"it {', and '.join(faults)}"
 
 
 def check_learned(priors: Floats, classes: Labels, learned: Mask) -> None:

@@ -31,6 +31,11 @@ class Frame:
     def __init__(self, X: MatrixLike, order: tuple[str, ...] | None = None) -> None:
         if hasattr(type(X), "collect"):
             raise TypeError("X is a lazy frame: call its collect() first")
+        if hasattr(X, "iloc") and not hasattr(X, "columns"):
+            raise ValueError(
+                "Expected a 2D table of rows x features, and X is a Series. Reshape your"
+                " data: frame.iloc[[i]] is a table of one row, frame[[name]] of one column."
+            )
         if isinstance(X, np.ndarray) and X.dtype.names:
             X = {name: X[name] for name in X.dtype.names}
         if isinstance(X, list | tuple) and X and all(isinstance(x, Mapping) for x in X):
@@ -76,7 +81,7 @@ class Frame:
         """
         if self.rows is None:
             return {}
-        width = max(64, min(16 * self.n_rows, (1 << 20) // self.n_columns))
+        width = max(64, min(64 * self.n_rows, (1 << 20) // self.n_columns))
         # An odd number of cache lines, or the columns' first marks would evict each other.
         seen = np.zeros((self.n_columns, (width // 64 | 1) * 64), np.uint8)
         rows, step = self.rows, (1 << 21) // self.n_columns + 1
@@ -89,7 +94,9 @@ class Frame:
 
         _threads.run(mark, range(0, self.n_rows, step))
         return {
-            j: np.flatnonzero(marks[1:-1]) for j, marks in enumerate(seen) if not marks[-1]
+            j: np.flatnonzero(marks[1:-1].view(bool))
+            for j, marks in enumerate(seen)
+            if not marks[-1]
         }
 
     def _column(self, j: int) -> Column:

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from probclf._support.state import Storable
 from probclf._types import Floats, Labels
-from probclf._validation.arguments import as_floats
+from probclf._validation.arguments import as_floats, mismatch
 from probclf.decision._rules import MatrixRule, RejectRule, Rule, as_labels, items
 
 WHICH_WAY = (
@@ -157,9 +157,8 @@ class Loss(Storable):
                 items(self._actions)
             )
             raise ValueError(
-                "The columns of loss must name each class once: it lacks"
-                f" {[label for label in wanted if label not in column][:5]} and has the"
-                f" unknown {[label for label in column if label not in wanted][:5]}."
+                "The columns of loss must name each class once:"
+                f" {mismatch(column, wanted)}."
                 f" {WHICH_WAY}" + " It may need transposing." * swapped
             )
         return [column[label] for label in wanted]

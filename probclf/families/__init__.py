@@ -2,6 +2,9 @@
 
 A family holds hyperparameters. It summarizes a batch of rows into statistics, and compiles
 statistics into a scorer. Priors, posteriors, streaming and saving know no family.
+
+Pass one to `MixedNB`, or write your own on `Univariate`. What is public of the others is
+their constructors.
 """
 
 from probclf.families._base import Family

@@ -144,9 +144,12 @@ class Categorical(Family[LevelCounts]):
     def _table(self, statistics: LevelCounts, log: Log) -> Floats:
         sizes = statistics.sizes
         smoothed = statistics.counts + np.repeat(self.added_counts(sizes), sizes)
-        totals = np.repeat(statistics.totals(smoothed), sizes[sizes > 0], axis=1)
-        outcomes: Any = np.repeat(sizes, sizes)
-        return log(smoothed, totals, outcomes)
+        totals, sizes = statistics.totals(smoothed), sizes[sizes > 0]
+        if log is log_ratio:  # in place: with many levels, new arrays are most of the cost
+            np.log(smoothed, out=smoothed)
+            smoothed -= np.log(totals).repeat(sizes, axis=1)
+            return smoothed
+        return log(smoothed, totals.repeat(sizes, axis=1), sizes.repeat(sizes))
 
     def _prior(self, statistics: LevelCounts) -> Floats:
         added = np.repeat(self.added_counts(statistics.sizes), statistics.sizes)

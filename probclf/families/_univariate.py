@@ -41,18 +41,47 @@ class Univariate(Family[TermSums]):
 
     @abstractmethod
     def terms(self, x: Floats) -> Sequence[ArrayLike]:
-        """Return the functions of the values whose weighted sums are to be kept."""
+        """Return the functions of the values whose weighted sums are to be kept.
+
+        Parameters
+        ----------
+        x : ndarray
+            The values of the column that are not missing.
+        """
 
     @abstractmethod
     def estimate(self, count: Floats, *sums: Floats) -> Mapping[str, ArrayLike]:
-        """Return the parameters by name, from a class's weight and its sum of each term."""
+        """Return the parameters by name, from a class's weight and its sum of each term.
+
+        Parameters
+        ----------
+        count : ndarray
+            The weight of each class's values.
+        *sums : ndarray
+            One for each of `terms`, shaped like `count`.
+        """
 
     @abstractmethod
     def log_density(self, x: Floats, **parameters: Floats) -> ArrayLike:
-        """Return the log density or mass of the values, under parameters that broadcast."""
+        """Return the log density or mass of the values, under parameters that broadcast.
+
+        Parameters
+        ----------
+        x : ndarray
+        **parameters : ndarray
+            As `estimate` named them.
+        """
 
     def generate(self, rng: np.random.Generator, n: int, **parameters: float) -> ArrayLike:
-        """Draw n values. Only `sample` and `top_features` need this."""
+        """Draw n values. Only `sample` and `top_features` need this.
+
+        Parameters
+        ----------
+        rng : numpy.random.Generator
+        n : int
+        **parameters : float
+            Those of one class.
+        """
         raise NotImplementedError(
             f"the family {type(self).__name__} cannot draw samples: give it `generate`"
         )

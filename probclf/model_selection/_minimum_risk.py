@@ -171,22 +171,44 @@ class MinimumRiskClassifier(Classifier[Any]):
         return self
 
     def predict(self, X: Any) -> Labels:
-        """Return the action of least expected cost; of tied ones, the first."""
+        """Return the action of least expected cost; of tied ones, the first.
+
+        Parameters
+        ----------
+        X : whatever the estimator takes
+        """
         return self.decide(X)
 
     def predict_proba(self, X: Any) -> Floats:
-        """Return the estimator's probabilities, which the loss does not change."""
+        """Return the estimator's probabilities, which the loss does not change.
+
+        Parameters
+        ----------
+        X : whatever the estimator takes
+        """
         foreign = self._require_fitted().foreign
         if foreign is None or foreign.prior is not None:
             return super().predict_proba(X)
         return self._foreign_probabilities(X)
 
     def decide(self, X: Any, loss: Any = None) -> Labels:
-        """Return the action of least expected cost, by default under the model's loss."""
+        """Return the action of least expected cost, by default under the model's loss.
+
+        Parameters
+        ----------
+        X : whatever the estimator takes
+        loss : Loss, array-like or frame of shape (n_actions, n_classes), optional
+        """
         return super().decide(X, self._require_fitted().loss if loss is None else loss)
 
     def conditional_risk(self, X: Any, loss: Any = None) -> Floats:
-        """Return the expected cost of each action, by default under the model's loss."""
+        """Return the expected cost of each action, by default under the model's loss.
+
+        Parameters
+        ----------
+        X : whatever the estimator takes
+        loss : Loss, array-like or frame of shape (n_actions, n_classes), optional
+        """
         fitted = self._require_fitted()
         return super().conditional_risk(X, fitted.loss if loss is None else loss)
 
@@ -196,6 +218,12 @@ class MinimumRiskClassifier(Classifier[Any]):
         """Return what `predict` costs per row, with an interval.
 
         To tune by it, pass ``scoring=lambda m, X, y: -m.realized_risk(X, y).value``.
+
+        Parameters
+        ----------
+        X : whatever the estimator takes
+        y : array-like of shape (n_rows,)
+        sample_weight : array-like of shape (n_rows,), optional
 
         Examples
         --------
@@ -209,7 +237,25 @@ class MinimumRiskClassifier(Classifier[Any]):
         return realized_risk(y, taken, loss, self.classes_, sample_weight=sample_weight)
 
     def score(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
-        """Return the accuracy of `predict`. An action that is no class counts as wrong."""
+        """Return the accuracy of `predict`. An action that is no class counts as wrong.
+
+        Parameters
+        ----------
+        X : whatever the estimator takes
+        y : array-like of shape (n_rows,)
+        sample_weight : array-like of shape (n_rows,), optional
+
+        Raises
+        ------
+        ValueError
+            If no action is a class. Judge such a model by `realized_risk`.
+        """
+        if set(items(self.actions_)).isdisjoint(items(self.classes_)):
+            raise ValueError(
+                "no action of the loss is a class, so there is no accuracy: use"
+                " realized_risk, and in a search pass"
+                " scoring=lambda m, X, y: -m.realized_risk(X, y).value"
+            )
         actions, taken = distinct_values(self.predict(X), "the predictions")
         labels, codes = encode_labels(y, len(taken))
         find_labels(labels, self.classes_)  # refuses labels of another type

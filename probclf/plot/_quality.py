@@ -11,6 +11,7 @@ from probclf.decision._arrays import distinct_values, positions
 from probclf.decision._rules import as_labels, items
 from probclf.plot._style import GREY, Axes, axes, named, next_curve, text
 
+_FEW_ROWS = 10  # in a bin, whose frequency is then mostly noise
 _MOST_NAMES = 40
 _MOST_NUMBERS = 12
 _MOST_CELLS = 600  # along a side: no screen shows more
@@ -72,6 +73,7 @@ def reliability(
     """Plot how often claims came true against their probability.
 
     Points under the diagonal are too sure. The area of each follows its share of the rows.
+    Those of under ten rows are faint, and the line passes them by.
 
     Parameters
     ----------
@@ -91,11 +93,14 @@ def reliability(
     )
     ax = axes(ax)
     style, points = next_curve(ax), (curve.probability, curve.frequency)
-    ax.plot(*points, label=named(label, f"calibration error {curve.error:.3f}"), **style)
+    solid = curve.count >= min(_FEW_ROWS, curve.count.max())
+    remark = named(label, f"calibration error {curve.error:.3f}")
+    ax.plot(curve.probability[solid], curve.frequency[solid], label=remark, **style)
     areas = 16 + 300 * curve.count / curve.count.sum()
-    ax.scatter(*points, areas, style["color"], edgecolors="white", zorder=3, clip_on=False)
+    dots: Any = {"alpha": np.where(solid, 1, 0.35), "zorder": 3, "clip_on": False}
+    ax.scatter(*points, areas, style["color"], edgecolors="white", **dots)
     _unit_square(ax, "probability claimed", "share that came true")
-    ax.legend(loc="upper left")
+    ax.legend(loc="best")
     return ax
 
 

@@ -32,6 +32,12 @@ Run = Iterable[Hashable]
 class Segment(NamedTuple):
     """A transaction that was found: ``stream[start:stop]`` is of the class `label`.
 
+    Attributes
+    ----------
+    start, stop : int
+        The position of its first event, and of the event after its last.
+    label
+
     Examples
     --------
     >>> "aabbb"[Segment(2, 5, "b").start :]

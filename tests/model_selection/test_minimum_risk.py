@@ -104,3 +104,12 @@ def test_bad_arguments_leave_the_model_as_it_was():
 @pytest.mark.filterwarnings("ignore")
 def test_check_estimator_around_scikit_learns_model():
     check_estimator(MinimumRiskClassifier(naive_bayes.GaussianNB()))
+
+
+def test_a_score_that_could_only_be_zero_is_refused():
+    X, y = [[3, 0], [0, 3]], ["ham", "spam"]
+    loss = Loss([[0, 1], [20, 0]], ["deliver", "bin"])
+    with pytest.raises(ValueError, match="realized_risk"):
+        MinimumRiskClassifier(MultinomialNB(), loss).fit(X, y).score(X, y)
+    with pytest.raises(ValueError, match="one type of label"):
+        MinimumRiskClassifier(MultinomialNB()).fit(X, y).score(X, [0, 1])

@@ -213,7 +213,7 @@ def test_a_column_that_is_always_missing_is_named_and_ignored(kind, nothing):
     [
         np.full(2, np.nan),
         [None, pd.NA],
-        pd.array([None] * 2, "str"),
+        pd.array([None] * 2, "string"),
         pd.array([None] * 2, "Int64"),
         pl.Series([None] * 2, dtype=pl.Float32),
         pa.array([None] * 2, pa.string()),
