@@ -10,7 +10,7 @@ import numpy as np
 from libc.stdint cimport int32_t, int64_t
 
 from loops cimport (
-    BAD_POINTER, NO_FAULT, Batch, Loops, Matrix, import_loops, index_at, open_batch
+    BAD_POINTER, NO_FAULT, Batch, Group, Loops, Matrix, import_loops, index_at, open_batch
 )
 from matrix cimport finish_batch, matrix_of
 from views cimport address
@@ -64,7 +64,7 @@ def count(
     exactly the group's size, whatever the weights. None stands for ones.
     """
     cdef const Matrix* m = matrix_of(rows)
-    cdef int64_t n_groups = bounds.shape[0] - 1, d = m.n_columns, g, k, n, at = 0
+    cdef int64_t n_groups = bounds.shape[0] - 1, d = m.n_columns, g, k, at = 0
     cdef const double* row_weights = address(weights)
     cdef const double* row_sizes = address(sizes)
 
@@ -82,23 +82,18 @@ def count(
     columns_array, values_array = np.empty(at + 1, np.int32), np.empty(at + 1)
     cdef int32_t[::1] columns = columns_array
     cdef double[::1] values = values_array, sums = np.zeros(d)
-    cdef int32_t* touched
+    cdef Group one
+    one.weights, one.sums = row_weights, &sums[0]
     cdef Batch batch
     open_batch(&batch, m)
     with nogil:
         for g in range(n_groups):
-            # A group with few values lists its columns, to spare the drain a full scan.
-            at = starts[g]
-            touched = &columns[at] if 2 * work[g] < d else NULL
-            n = loops.add_rows(
-                &batch, &order[bounds[g]], bounds[g + 1] - bounds[g],
-                order.shape[0] - bounds[g], row_weights, &sums[0], touched,
-            )
+            one.order, one.n_known = &order[bounds[g]], order.shape[0] - bounds[g]
+            one.n_rows, one.n_values = bounds[g + 1] - bounds[g], work[g]
+            one.columns, one.values = &columns[starts[g]], &values[starts[g]]
+            starts[g + 1] = starts[g] + loops.add_rows(&batch, &one)
             if batch.fault.kind != NO_FAULT:
                 break
-            starts[g + 1] = at + loops.drain(
-                &sums[0], touched, n if touched else d, &columns[at], &values[at]
-            )
     finish_batch(&batch, rows)
 
     columns = values = None
@@ -117,6 +112,14 @@ def count_dense(
     with nogil:
         loops.add_dense_rows(&batch, &labels[0], row_weights, &sums[0, 0])
     finish_batch(&batch, rows)
+
+
+def tally(const int32_t[::1] columns, int32_t[::1] n_seen):
+    """Add to n_seen[j] the number of times that j is among `columns`."""
+    cdef int64_t i
+    with nogil:
+        for i in range(columns.shape[0]):
+            n_seen[columns[i]] += 1
 
 
 cdef inline int64_t row_size(const Matrix* m, int64_t i) noexcept nogil:

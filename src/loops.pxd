@@ -46,6 +46,14 @@ cdef extern from "simd/loops.h" nogil:
     void close_batch(Batch*)
     int64_t index_at(const Array*, int64_t)
 
+    ctypedef struct Group:
+        const int64_t* order
+        int64_t n_rows, n_known, n_values
+        const double* weights
+        double* sums
+        int32_t* columns
+        double* values
+
     ctypedef struct Place:
         uint32_t start, size
 
@@ -59,6 +67,7 @@ cdef extern from "simd/loops.h" nogil:
         int64_t n_classes, stride
         const double* bias
         const double* table
+        const int32_t* row_of
         const Place* places
         const Entry* entries
         const double* class_term
@@ -93,10 +102,7 @@ cdef extern from "simd/loops.h" nogil:
         int (*read_dense)(Batch*, int64_t, int64_t) noexcept nogil
         int (*read_codes)(Batch*, int64_t, int64_t) noexcept nogil
         void (*add_step)(const double*, int64_t, const double*, double*) noexcept nogil
-        int64_t (*add_rows)(
-            Batch*, const int64_t*, int64_t, int64_t, const double*, double*, int32_t*
-        ) noexcept nogil
-        int64_t (*drain)(double*, const int32_t*, int64_t, int32_t*, double*) noexcept nogil
+        int64_t (*add_rows)(Batch*, const Group*) noexcept nogil
         void (*add_dense_rows)(
             Batch*, const int32_t*, const double*, double*
         ) noexcept nogil
@@ -131,6 +137,9 @@ cdef extern from "simd/loops.h" nogil:
             double*, int64_t, int64_t, const double*, const double*
         ) noexcept nogil
         int64_t (*shift)(double*, int64_t, int64_t, const double*, double*) noexcept nogil
+        int64_t (*argmax)(
+            const double*, int64_t, int64_t, const double*, int64_t*
+        ) noexcept nogil
         void (*softmax)(double*, int64_t, int64_t) noexcept nogil
         void (*log_softmax)(double*, int64_t, int64_t, double*) noexcept nogil
         void (*scan_ascii)(const uint8_t*, size_t, int, uint8_t*, uint64_t*) noexcept nogil

@@ -14,6 +14,7 @@ kernels = {
   'linear': 'linear.pyx',
   'logistic': 'logistic.pyx',
   'moments': 'moments.pyx',
+  'packing': 'packing.pyx',
   'pairs': 'pairs.pyx',
   'posterior': 'posterior.pyx',
   'quadratic': 'quadratic.pyx',
@@ -24,6 +25,23 @@ kernels = {
   'viterbi': 'viterbi.pyx',
 }
 
+# Cython's support for memoryviews, which would be three quarters of each kernel.
+py.extension_module(
+  '_cyutility',
+  custom_target(
+    output: '_cyutility.c',
+    command: [
+      meson.get_compiler('cython').cmd_array(),
+      '-3',
+      '--generate-shared=@OUTPUT@',
+      '--module-name=probclf._kernels._cyutility',
+    ],
+  ),
+  subdir: 'probclf/_kernels',
+  install: true,
+)
+
+libm = meson.get_compiler('c').find_library('m', required: false)
 foreach name, source : kernels
   py.extension_module(
     name,
@@ -33,11 +51,13 @@ foreach name, source : kernels
       '-I' + meson.current_source_dir(),
       '-Xboundscheck=False,wraparound=False,initializedcheck=False,cdivision=True',
       '-Xautotestdict=False,auto_pickle=False',
+      '--shared=probclf._kernels._cyutility',
       # Or the kernel would also take its bare name in sys.modules.
       '--module-name=probclf._kernels.' + name,
     ],
-    c_args: ['-ffp-contract=off'],
-    dependencies: meson.get_compiler('c').find_library('m', required: false),
+    # Cython writes conversions that nothing calls.
+    c_args: ['-ffp-contract=off', '-Wno-unused-function'],
+    dependencies: libm,
     link_with: name == 'cpu' ? simd_libraries : [],
     subdir: 'probclf/_kernels',
     install: true,

@@ -40,14 +40,11 @@ def log_softmax(double[:, ::1] scores, const double[::1] log_prior, double[::1] 
 
 def argmax(double[:, ::1] scores, const double[::1] log_prior, int64_t[::1] best):
     """Find each row's most probable class: of several, the first."""
-    cdef int64_t impossible, r, c, k = scores.shape[1]
+    cdef int64_t impossible
     with nogil:
-        impossible = join(scores, log_prior, NULL)
-        for r in range(scores.shape[0]):
-            c = 0
-            while c < k - 1 and scores[r, c] != 0:
-                c += 1
-            best[r] = c
+        impossible = loops.argmax(
+            &scores[0, 0], scores.shape[0], scores.shape[1], &log_prior[0], &best[0]
+        )
     return impossible
 
 

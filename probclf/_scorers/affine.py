@@ -7,7 +7,8 @@ import numpy as np
 from probclf._kernels.linear import PackedWeights
 from probclf._kernels.rows import Rows
 from probclf._scorers import Score
-from probclf._scorers.linear import LinearScorer, pack
+from probclf._scorers.linear import LinearScorer
+from probclf._scorers.packing import pack
 from probclf._types import Floats
 from probclf._validation.matrix import as_rows
 

@@ -5,9 +5,9 @@ from collections.abc import Callable
 import numpy as np
 
 from probclf._kernels import tables as kernel
-from probclf._kernels.linear import PackedWeights
 from probclf._kernels.rows import Rows, csr_rows, dense_rows
 from probclf._scorers import AdditiveScorer
+from probclf._scorers.packing import pack
 from probclf._types import Floats, Indices
 from probclf._validation.frame import dense_blocks
 
@@ -25,12 +25,10 @@ class LookupScorer(AdditiveScorer):
         starts: Indices,
         probabilities: Callable[[], Floats] | None = None,
     ) -> None:
-        n_classes, n_levels = table.shape
         self._starts, self._probabilities = starts, probabilities
-        zeros = np.zeros(n_classes)
-        self._packed = PackedWeights(n_levels + 1, zeros, zeros, zeros, None, None, 0)
+        zeros = np.zeros(len(table))
+        self._packed = pack(np.column_stack([table, zeros]), zeros)
         self._table = self._packed.table  # its last row, of zeros, is for missing cells
-        self._table[:-1] = table.T
 
     def score(self, rows: Rows, out: Floats) -> None:
         for part, block in dense_blocks(rows):

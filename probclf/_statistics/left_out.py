@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from probclf import _threads
 from probclf._kernels import left_out as kernel
-from probclf._kernels.linear import tally
+from probclf._kernels.counts import tally
 from probclf._kernels.rows import Rows, csr_rows
 from probclf._statistics.table import Table
 from probclf._types import Codes, Floats, Indices

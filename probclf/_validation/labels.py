@@ -15,6 +15,10 @@ from probclf.exceptions import DataConversionWarning
 
 def encode_labels(y: Any, n_rows: int | None, name: str = "y") -> tuple[Labels, Codes]:
     """Return the sorted distinct labels of `y`, and each row's position among them."""
+    if numbered := _numbered_by_pandas(y, n_rows):
+        with contextlib.suppress(ValueError):  # the long way names the row at fault
+            classes, codes = encode_labels(np.asarray(numbered[1]), None, name)
+            return classes, codes.take(numbered[0])
     labels = _as_vector(y, name)
     if n_rows is not None and len(labels) != n_rows:
         raise ValueError(
@@ -47,6 +51,19 @@ def join_classes(*class_sets: Labels) -> Labels:
     for classes in class_sets[1:]:
         joined = np.concatenate(_in_one_dtype(joined, classes))
     return np.unique(joined)
+
+
+def _numbered_by_pandas(y: Any, n_rows: int | None) -> tuple[Indices, Any] | None:
+    """Number a long series of strings or categories without an object for each row."""
+    dtype = y.dtype if hasattr(y, "factorize") else None
+    is_packed = hasattr(dtype, "categories") or getattr(dtype, "storage", "") == "pyarrow"
+    if not is_packed or len(y) < 1000 or n_rows not in (None, len(y)):
+        return None
+    try:
+        codes, distinct = y.factorize()
+    except (TypeError, NotImplementedError):
+        return None
+    return None if codes.min() < 0 else (codes, distinct)
 
 
 def _as_vector(y: Any, name: str) -> Labels | list[Any]:
@@ -114,7 +131,8 @@ def _distinct_objects(
 
 def _exact_array(numbers: list[Any], name: str) -> Labels:
     """Return an array that rounds none: NumPy meets int64 and uint64 in float64."""
-    for dtype in (None, np.int64, np.uint64):
+    unsigned = [np.uint64] if min(numbers, default=0) >= 0 else []
+    for dtype in (None, np.int64, *unsigned):
         with contextlib.suppress(OverflowError):
             array = np.array(numbers, dtype)
             if array.dtype != object and array.tolist() == numbers:

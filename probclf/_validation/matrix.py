@@ -5,6 +5,7 @@ them. Other sparse formats are copied to CSR, once their structure is known to b
 SciPy's converters trust it, and write out of bounds when it is not.
 """
 
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,7 @@ from probclf._types import Domain, MatrixLike
 
 CSR_TYPES = (scipy.sparse.csr_matrix, scipy.sparse.csr_array)
 
+_ENCODE = "encode or drop that column, or use MixedNB."
 _VECTORIZE = " To classify text, vectorize it first."
 
 
@@ -103,7 +105,7 @@ def _first_stranger(array: NDArray[np.object_]) -> str:
             float(np.nan if cell is None else cell)
         except (TypeError, ValueError, OverflowError):
             if len(place) == 2:
-                return " Encode or drop column {1}: the fault is at row {0}.".format(*place)
+                return " The fault is at row {}, column {}: {}".format(*place, _ENCODE)
             if scipy.sparse.issparse(cell):
                 return " Join sparse rows with scipy.sparse.vstack."
             return _VECTORIZE if isinstance(cell, str | bytes) else ""
@@ -151,9 +153,14 @@ def _coordinates_as_csr(X: Any) -> Any:
         raise malformed("its rows, columns and values differ in length")
     _check_range(row, X.shape[0])
     _check_range(column, X.shape[1])
-    # The conversion sums duplicates, which must not wrap in a narrow dtype.
-    data = as_numbers(X.data).astype(np.float64, copy=False)
-    return scipy.sparse.coo_array((data, (row, column)), shape=X.shape).tocsr()
+    # Duplicates are left to the kernels: SciPy would sort each row, and sum in X's dtype.
+    data = as_numbers(X.data)
+    if (row[1:] >= row[:-1]).all():
+        starts = row.searchsorted(np.arange(X.shape[0] + 1, dtype=row.dtype))
+        return SimpleNamespace(data=data, indices=column, indptr=starts, shape=X.shape)
+    unsorted = scipy.sparse.coo_array((data, (row, column)), shape=X.shape)
+    unsorted.has_canonical_format = True
+    return unsorted.tocsr()
 
 
 def _check_compressed(X: Any, n_major: int, n_minor: int, cell: tuple[int, ...]) -> None:

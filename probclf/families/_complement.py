@@ -31,8 +31,8 @@ class Complement(CountFamily):
 
     Examples
     --------
-    >>> Complement(norm=True).generative()
-    Multinomial(alpha=1.0)
+    >>> Complement(norm=True)
+    Complement(alpha=1.0, norm=True)
     """
 
     norm: bool = False

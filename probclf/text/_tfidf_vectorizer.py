@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from probclf._kernels import text as kernels
-from probclf._kernels.linear import tally
+from probclf._kernels.counts import tally
 from probclf._support.errors import not_fitted, warn
 from probclf._types import Floats
 from probclf.text._analysis import DEFAULT_PATTERN

@@ -7,12 +7,34 @@
  * stay in the cache is half as large. An overflow is a doubt like any other. */
 typedef uint32_t __attribute__((may_alias)) Tally;
 
-static void widen_tallies(double *sums, int64_t n) {
-    for (int64_t start; n; n = start) { /* the upper half overwrites no tally */
-        start = n > 1 ? (n + 1) / 2 : 0;
-        const Tally *tallies = (const Tally *)sums;
-        _Pragma("GCC ivdep") for (int64_t j = start; j < n; j++) sums[j] = tallies[j];
+/* The rows of a class lie scattered. A scout walks them some steps ahead of the loop that
+ * adds, and prefetches. Both take a step for each STEP values of a row, and its rest. */
+enum { STEP = 16, LEAD = 24 };
+
+typedef struct {
+    const Matrix *matrix;
+    const int64_t *order, *last;
+    Upcoming at;
+    int64_t left; /* of its present row */
+} Scout;
+
+INLINE void advance(Scout *scout) {
+    Upcoming *at = &scout->at;
+    if (scout->left <= 0) {
+        if (scout->order > scout->last) return;
+        const Matrix *m = scout->matrix;
+        const Array *starts = &m->starts;
+        int64_t row = *scout->order, later = *MIN(scout->order + 16, scout->last);
+        scout->order++, *at = upcoming(m, row), scout->left = m->n_columns;
+        if (starts->data) {
+            __builtin_prefetch(starts->data + later * starts->step);
+            scout->left = (uint64_t)index_at(starts, row + 1) - index_at(starts, row);
+        }
+        prefetch_input(*at, (uint64_t)scout->left - 1);
     }
+    prefetch_input(*at, 0), prefetch_input(*at, STEP / 2);
+    at->values += STEP * at->value_step, at->columns += STEP * at->column_step;
+    scout->left = MAX(scout->left, 0) - STEP;
 }
 
 INLINE int add_one(const Reading how, const int tally, Stream *s, int64_t i, double weight,
@@ -28,100 +50,92 @@ INLINE int add_one(const Reading how, const int tally, Stream *s, int64_t i, dou
 }
 
 /* sums += weight * non-zeros i to stop. Returns 0 in doubt. */
-INLINE int add_run(const Reading how, const int tally, Stream *s, int64_t i, int64_t stop,
-                   Upcoming next, double weight, double *sums) {
-    for (int64_t first = i; i + 8 <= stop; i += 8) {
-        prefetch_input(next, i - first + 32);
-        UNROLL for (int k = 0; k < 8; k++)
+INLINE int add_row(const Reading how, const int tally, Stream *s, int64_t i, int64_t stop,
+                   Scout *scout, double weight, double *sums) {
+    for (; advance(scout), i + STEP < stop; i += STEP)
+        UNROLL for (int k = 0; k < STEP; k++)
             if (!add_one(how, tally, s, i + k, weight, sums)) return 0;
-    }
     for (; i < stop; i++)
         if (!add_one(how, tally, s, i, weight, sums)) return 0;
     return 1;
 }
 
-/* add_rows by one reading. Returns -1 in doubt, or at a fault.
- *
- * The rows of a class lie scattered. While one is added, the next is prefetched, and so are
- * the head of a later one and the pointer to one later still. */
-INLINE int64_t try_rows(const Reading how, Batch *batch, const int64_t *order, int64_t n,
-                        int64_t n_known, const double *weights, double *sums,
-                        int32_t *touched) {
-    const Matrix *m = batch->matrix;
-    Stream s = how == CHECKED ? (Stream){0} : stream_in_place(batch, 0);
-    int64_t n_touched = 0, k = 0, last = n_known - 1;
-    int tally = how != CHECKED && how != FLOATS && !weights && !touched;
-    for (int64_t i, stop, run = 1; k < n; k += run) {
-        if (how == CHECKED) {
-            /* Neighbours in the matrix are read together, if they need no weights. */
-            for (run = 1; !weights && run < MIN(n - k, 8); run++)
-                if (order[k + run] != order[k] + run) break;
-            if (!read_sparse(batch, order[k], order[k] + run)) break;
-            s = stream_of_batch(batch, s.next);
-            run = batch->n_rows, i = 0, stop = batch->starts[run];
-        } else if (!begin_row(how, &s, order[k], &i, &stop)) break;
-
-        if (m->starts.data)
-            __builtin_prefetch(m->starts.data + order[MIN(k + 16, last)] * m->starts.step);
-        Upcoming later = upcoming(m, order[MIN(k + run + 3, last)]);
-        for (int64_t j = 0; j < 32; j += 8) prefetch_input(later, j);
-        Upcoming next = upcoming(m, order[MIN(k + run, last)]);
-        double weight = weights ? weights[order[k]] : 1;
-        if (tally ? !add_run(how, 1, &s, i, stop, next, 1, sums)
-                  : !add_run(how, 0, &s, i, stop, next, weight, sums))
-            break;
-        if (touched) memcpy(touched + n_touched, s.columns + i, 4 * (stop - i));
-        n_touched += stop - i;
-    }
-    if (tally) widen_tallies(sums, m->n_columns);
-    if (how == STAMPED) batch->stamps = s.stamps;
-    return k < n ? -1 : n_touched;
-}
-
-/* Set `sums`, which come as zeros, to the sum of weights[i] * X[i] over the n rows i of
- * `order`, of which n_known may be read. Unless `touched` is NULL, the columns are listed
- * in it. Returns how many there were. */
-static int64_t add_rows(Batch *batch, const int64_t *order, int64_t n, int64_t n_known,
-                        const double *weights, double *sums, int32_t *touched) {
-    Reading how = first_reading(batch->matrix);
-    for (int doubts = 0; how != CHECKED; how = next_reading(how, batch), doubts++) {
-        if (doubts < batch->doubts) continue;
-        int64_t size;
-        WITH_CONSTANT(
-            how, size = try_rows(how, batch, order, n, n_known, weights, sums, touched));
-        if (size >= 0) return size;
-        memset(sums, 0, batch->matrix->n_columns * sizeof *sums);
-        batch->doubts++;
-    }
-    return try_rows(CHECKED, batch, order, n, n_known, weights, sums, touched);
-}
-
 /* Move the sums that are not zero out, without a branch, and return their number. They are
- * those of the n `touched` columns, which may be `columns` itself, or else of the first n.
- * One place past the last may be written. */
-static int64_t drain(double *sums, const int32_t *touched, int64_t n, int32_t *columns,
+ * those of the n columns that are `listed`, or else of the first n. */
+INLINE int64_t drain(const int tally, double *sums, int listed, int64_t n, int32_t *columns,
                      double *values) {
+    Tally *tallies = (Tally *)sums;
     int64_t i = 0, kept = 0;
 #if defined(__AVX512F__)
     typedef int32_t Numbers __attribute__((vector_size(32)));
-    for (Numbers at = {0, 1, 2, 3, 4, 5, 6, 7}; !touched && i + 8 <= n; i += 8, at += 8) {
-        Vector some = load(sums + i);
+    for (Numbers at = {0, 1, 2, 3, 4, 5, 6, 7}; !listed && i + 8 <= n; i += 8, at += 8) {
+        Vector some;
+        if (tally) some = _mm512_cvtepu32_pd(_mm256_loadu_si256((void *)(tallies + i)));
+        else some = load(sums + i);
         __mmask8 filled = _mm512_cmp_pd_mask(some, splat(0), _CMP_GT_OQ);
         __mmask8 first = (1 << __builtin_popcount(filled)) - 1;
         _mm512_mask_storeu_pd(values + kept, first, _mm512_maskz_compress_pd(filled, some));
         _mm256_mask_storeu_epi32(columns + kept, first,
                                  _mm256_maskz_compress_epi32(filled, (__m256i)at));
-        store(sums + i, splat(0));
+        memset(tally ? (void *)(tallies + i) : sums + i, 0, tally ? 32 : 64);
         kept += __builtin_popcount(filled);
     }
 #endif
     for (; i < n; i++) {
-        int64_t j = touched ? touched[i] : i;
-        double value = sums[j];
-        sums[j] = 0, columns[kept] = j, values[kept] = value;
-        kept += value > 0;
+        int32_t j = listed ? columns[i] : i;
+        columns[kept] = j;
+        if (tally) values[kept] = tallies[j], kept += tallies[j] > 0, tallies[j] = 0;
+        else values[kept] = sums[j], kept += sums[j] > 0, sums[j] = 0;
     }
     return kept;
+}
+
+/* add_rows by one reading. Returns -1 in doubt, or at a fault. */
+INLINE int64_t try_rows(const Reading how, const int tally, Batch *batch, const Group *g) {
+    const Matrix *m = batch->matrix;
+    const int64_t *order = g->order;
+    const double *weights = g->weights;
+    double *sums = g->sums;
+    Stream s = how == CHECKED ? (Stream){0} : stream_in_place(batch, 0);
+    Scout scout = {m, order, order + g->n_known - 1};
+    for (int step = 0; step < LEAD; step++) advance(&scout);
+    /* A group with few values lists its columns, to spare the drain a full scan. */
+    int listed = 2 * g->n_values < m->n_columns;
+    int64_t n = g->n_rows, n_listed = 0, k = 0;
+    for (int64_t i, stop, first = 0, n_read = 0; k < n; k++) {
+        if (how == CHECKED && k == first + n_read) {
+            /* Neighbours in the matrix are read together. */
+            int64_t run = 1;
+            while (run < MIN(n - k, 8) && order[k + run] == order[k] + run) run++;
+            if (!read_sparse(batch, order[k], order[k] + run)) break;
+            s = stream_of_batch(batch, s.next), first = k, n_read = batch->n_rows;
+        }
+        if (!begin_row(how, &s, how == CHECKED ? k - first : order[k], &i, &stop)) break;
+        double weight = weights ? weights[order[k]] : 1;
+        if (!add_row(how, tally, &s, i, stop, &scout, weight, sums)) break;
+        if (listed) memcpy(g->columns + n_listed, s.columns + i, 4 * (stop - i));
+        n_listed += stop - i;
+    }
+    if (how == STAMPED) batch->stamps = s.stamps;
+    if (k < n) return -1;
+    n = listed ? n_listed : m->n_columns;
+    return drain(tally, sums, listed, n, g->columns, g->values);
+}
+
+/* Sum the rows of a group into its columns and values, and return how many those are. */
+static int64_t add_rows(Batch *batch, const Group *group) {
+    Reading how = first_reading(batch->matrix);
+    for (int doubts = 0; how != CHECKED; how = next_reading(how, batch), doubts++) {
+        if (doubts < batch->doubts) continue;
+        int64_t size;
+        WITH_CONSTANT(how, size = how == FLOATS || group->weights
+                                      ? try_rows(how, 0, batch, group)
+                                      : try_rows(how, 1, batch, group));
+        if (size >= 0) return size;
+        memset(group->sums, 0, batch->matrix->n_columns * sizeof(double));
+        batch->doubts++;
+    }
+    return try_rows(CHECKED, 0, batch, group);
 }
 
 /* sums[labels[i]] += weights[i] * X[i] for every row of a dense matrix. */
@@ -129,12 +143,18 @@ static void add_dense_rows(Batch *batch, const int32_t *labels, const double *we
                            double *sums) {
     int64_t n = batch->matrix->n_rows, d = batch->matrix->n_columns;
     for (int64_t first = 0; first < n; first += batch->n_rows) {
-        if (!read_dense(batch, first, n)) return;
-        for (int64_t r = 0; r < batch->n_rows; r++) {
-            const double *restrict row = batch->values + r * d;
-            double *restrict into = sums + labels[first + r] * d;
+        Dense X = view_dense(batch, first, n, 1);
+        if (!X.values || !check_dense(batch, first, X)) return;
+        Upcoming next = upcoming(batch->matrix, first + X.n_rows);
+        for (int64_t r = 0, j; r < X.n_rows; r++) {
+            const double *row = X.values + r * d;
+            double *into = sums + labels[first + r] * d;
             double weight = weights ? weights[first + r] : 1;
-            for (int64_t j = 0; j < d; j++) into[j] += weight * row[j];
+            for (j = 0; j + LANES <= d; j += LANES) {
+                prefetch_values(next, r * d + j);
+                store(into + j, load(into + j) + weight * load(row + j));
+            }
+            for (; j < d; j++) into[j] += weight * row[j];
         }
     }
 }

@@ -6,10 +6,6 @@
 
 #include "rows.h"
 
-INLINE int lies_by_column(const Matrix *m) {
-    return !m->starts.data && labs(m->row_step) < labs(m->values.step);
-}
-
 INLINE int lies_as_doubles(const Matrix *m) {
     return !m->starts.data && m->values.type == F64 && m->values.step == sizeof(double);
 }

@@ -22,34 +22,53 @@ INLINE void finish(const int vectors, const Vector *sums, const double *start,
     }
 }
 
+/* Four classes or fewer have half a cache line, and must not touch the next. */
+INLINE Vector load_half(const double *from) {
+#if defined(__AVX512F__)
+    return _mm512_zextpd256_pd512(_mm256_loadu_pd(from));
+#else
+    return load(from);
+#endif
+}
+
+typedef enum { OWN_ROWS, HALF_ROWS, SHARED_ROWS } Rows;
+
 /* Rows from r on against the classes from c on. Returns the first row that is not done. */
-INLINE int64_t sparse_panel(const Reading how, const int vectors, const Linear *w,
-                            Stream *s, int64_t r, int64_t c, double *scores) {
+INLINE int64_t sparse_panel(const Reading how, const Rows rows, const int vectors,
+                            const Linear *w, Stream *s, int64_t r, int64_t c,
+                            double *scores) {
     /* A narrow panel alternates between sums, or it would wait on each addition. */
     const int chains = vectors == 1 ? 4 : vectors == 2 ? 2 : 1;
     const double *table = w->table + c;
-    int64_t stride = w->stride, i, stop, row;
+    const int32_t *row_of = w->row_of;
+    int64_t stride = w->stride, n_columns = s->n_columns, i, stop, row;
     double x;
 
     for (; r < s->n_rows && begin_row(how, s, r, &i, &stop); r++) {
         Vector sums[4][12];
         UNROLL for (int k = 0; k < chains; k++)
             UNROLL for (int v = 0; v < vectors; v++) sums[k][v] = splat(0);
-#define STEP(i, k)                                                                     \
+#define ADD(i, k)                                                                      \
     do {                                                                               \
         if (!take(how, s, i, &row, &x)) return r;                                      \
-        uintptr_t soon = (uintptr_t)table + s->columns[(i) + LOOKAHEAD] * stride * 8;  \
+        int64_t later = (uint32_t)s->columns[(i) + LOOKAHEAD];                         \
+        if (rows == SHARED_ROWS) {                                                     \
+            if (RARELY(later >= n_columns)) return r;                                  \
+            row = row_of[row], later = row_of[later];                                  \
+        }                                                                              \
+        uintptr_t soon = (uintptr_t)table + later * stride * 8;                        \
         UNROLL for (int at = 0; at < vectors * LANES * 8; at += 64)                    \
             __builtin_prefetch((const void *)(soon + at));                             \
+        const double *from = table + row * stride;                                     \
         UNROLL for (int v = 0; v < vectors; v++)                                       \
-            sums[k][v] += x * load(table + row * stride + v * LANES);                  \
+            sums[k][v] += x * (rows == HALF_ROWS ? load_half : load)(from + v * LANES); \
     } while (0)
         for (; i + chains <= stop; i += chains) {
             if (chains == 4 || (i & 3) < chains) prefetch_input(s->next, i);
-            UNROLL for (int k = 0; k < chains; k++) STEP(i + k, k);
+            UNROLL for (int k = 0; k < chains; k++) ADD(i + k, k);
         }
-        for (; chains > 1 && i < stop; i++) STEP(i, 0);
-#undef STEP
+        for (; chains > 1 && i < stop; i++) ADD(i, 0);
+#undef ADD
         UNROLL for (int k = 1; k < chains; k++)
             UNROLL for (int v = 0; v < vectors; v++) sums[0][v] += sums[k][v];
         double *into = scores + r * w->n_classes + c;
@@ -87,7 +106,14 @@ INLINE int64_t sparse_odds(const Reading how, const Linear *w, Stream *s, int64_
 INLINE int64_t any_panel(const Reading how, const int widest, const Linear *w, Stream *s,
                          int64_t r, int64_t c, double *scores) {
     if (w->stride == 1) return sparse_odds(how, w, s, r, scores);
-#define CASE(n) case n: return n <= widest ? sparse_panel(how, n, w, s, r, c, scores) : r
+    if (LANES == 8 && w->stride <= 4 && !w->row_of)
+        return sparse_panel(how, HALF_ROWS, 1, w, s, r, c, scores);
+#define CASE(n)                                                                        \
+    case n:                                                                            \
+        if (n > widest) break;                                                         \
+        if (how != CHECKED && w->row_of)                                               \
+            return sparse_panel(how, SHARED_ROWS, n, w, s, r, c, scores);              \
+        return sparse_panel(how, OWN_ROWS, n, w, s, r, c, scores)
     switch (MIN((w->n_classes - c + LANES - 1) / LANES, PANEL)) {
         CASE(1); CASE(2); CASE(3); CASE(4); CASE(5); CASE(6);
         CASE(7); CASE(8); CASE(9); CASE(10); CASE(11); CASE(12);
@@ -156,6 +182,8 @@ static void score_rare_features(const Linear *w, Batch *batch, double *restrict 
 
 static void score_sparse(const Linear *w, Batch *batch, Upcoming next, double *scores) {
     if (w->places) score_rare_features(w, batch, scores);
+    for (int64_t i = 0, n = batch->starts[batch->n_rows]; w->row_of && i < n; i++)
+        batch->columns[i] = w->row_of[batch->columns[i]];
     Stream s = stream_of_batch(batch, next);
     for (int64_t c = 0; c < w->n_classes; c += PANEL * LANES)
         any_panel(CHECKED, PANEL, w, &s, 0, c, scores);
@@ -200,61 +228,72 @@ INLINE void dense_panels(const int fuse, const Linear *w, Dense X, Upcoming next
 }
 
 static void dense_odds(const Linear *w, Dense X, Upcoming next, double *scores) {
-    int64_t d = X.n_columns;
-    for (int64_t r = 0, j; r < X.n_rows; r++) {
-        const double *row = X.values + r * d;
-        Vector sums = splat(0);
-        for (j = 0; j + LANES <= d; j += LANES) {
-            __builtin_prefetch((const void *)(next.values + (r * d + j) * next.value_step));
-            sums += load(row + j) * load(w->table + j);
+    int64_t d = X.n_columns, last = X.n_rows - 1;
+    for (int64_t r = 0, j; r <= last; r += 4) {
+        const double *rows[4];
+        Vector sums[4] = {0};
+        double sum[4] = {0};
+        UNROLL for (int k = 0; k < 4; k++) rows[k] = X.values + MIN(r + k, last) * d;
+        for (j = 0; j + LANES <= d; j += LANES)
+            UNROLL for (int k = 0; k < 4; k++) {
+                if (k * LANES % 8 == 0) prefetch_values(next, r * d + 4 * j + k * LANES);
+                sums[k] += load(rows[k] + j) * load(w->table + j);
+            }
+        if (j) UNROLL for (int k = 0; k < 4; k++) sum[k] = sum_lanes(sums[k]);
+        for (; j < d; j++)
+            UNROLL for (int k = 0; k < 4; k++) sum[k] += rows[k][j] * w->table[j];
+        UNROLL for (int k = 0; k < 4; k++) {
+            double *into = scores + 2 * MIN(r + k, last);
+            into[0] = 0, into[1] = sum[k] + w->bias[1];
         }
-        double sum = sum_lanes(sums);
-        for (; j < d; j++) sum += row[j] * w->table[j];
-        scores[2 * r] = 0, scores[2 * r + 1] = sum + w->bias[1];
     }
 }
 
-static int mostly_zeros(Dense X) {
-    int64_t n = MIN(X.n_rows * X.n_columns, 512), filled = 0;
-    for (int64_t i = 0; i < n; i++) filled += bits_of(X.values[i]) != 0;
-    return 16 * filled < n;
+/* Whether a sample of the rows has so many zeros that it pays to skip them. In cycles for
+ * v vectors of classes, a dense cell costs v, and a non-zero about 3 + 2.5 v. */
+static int better_sparse(const Linear *w, Dense X) {
+    if (w->places || w->row_of) return 1;
+    if (w->stride == 1) return 0;
+    int64_t n = MIN(X.n_rows * X.n_columns, 256), filled = 0;
+    int64_t v = (w->n_classes + LANES - 1) / LANES;
+    for (int64_t i = 0; i < n; i++) filled += X.values[i] != 0;
+    return 16 * filled < n || (3 + 2.5 * v) * filled < (v - 1) * n;
 }
 
-/* Returns 0, having done nothing, if the rows are better scored as sparse. */
-static int score_dense(const Linear *w, const Matrix *m, Dense X, int64_t first,
-                       double *scores) {
-    if (mostly_zeros(X)) return 0;
+/* Score the rows from `first` on that make a batch. Returns 0 at a fault. */
+static int score_dense(const Linear *w, Batch *batch, int64_t first, double *scores) {
+    const Matrix *m = batch->matrix;
+    Dense X = view_dense(batch, first, m->n_rows, !w->centre);
+    /* Reals need no check of their own: infinity or NaN shows in the scores. */
+    int reals = m->domain == REALS;
+    if (!X.values || !(reals || check_dense(batch, first, X))) return 0;
+    for (int64_t r = 0; w->centre && r < X.n_rows; r++) {
+        double *restrict row = batch->values + r * X.n_columns;
+        for (int64_t j = 0; j < X.n_columns; j++) row[j] -= w->centre[j];
+    }
+
     Upcoming next = upcoming(m, first + X.n_rows);
-    if (w->stride == 1) dense_odds(w, X, next, scores);
-    else if (m->domain == REALS) dense_panels(1, w, X, next, scores);
+    if (better_sparse(w, X)) {
+        if (!drop_zeros(batch, first, X)) return 0;
+        score_sparse(w, batch, next, scores);
+    } else if (w->stride == 1) dense_odds(w, X, next, scores);
+    else if (reals) dense_panels(1, w, X, next, scores);
     else dense_panels(0, w, X, next, scores);
-    return 1;
-}
-
-static void take_off(const double *restrict centre, Batch *batch) {
-    int64_t d = batch->matrix->n_columns;
-    double *restrict row = batch->values;
-    for (int64_t r = 0; r < batch->n_rows; r++, row += d)
-        for (int64_t j = 0; j < d; j++) row[j] -= centre[j];
+    return !reals || plausible(scores, X.n_rows * w->n_classes, REALS, 0) ||
+           read_dense(batch, first, m->n_rows);
 }
 
 static void score_linear(const Linear *w, Batch *batch, double *scores) {
     const Matrix *m = batch->matrix;
-    int dense = !m->starts.data && !w->places;
     /* With several panels, more rows go through each while its weights are in L2. */
     if (w->n_classes > PANEL * LANES) batch->wanted = 8192;
     int64_t first = score_in_place(w, batch, scores);
     for (; first < m->n_rows; first += batch->n_rows) {
         double *into = scores + first * w->n_classes;
-        Dense X = {NULL};
-        if (dense && !w->centre) X = dense_in_place(batch, first);
-        if (X.values && score_dense(w, m, X, first, into)) continue;
-
-        if (!(dense ? read_dense : read_sparse)(batch, first, m->n_rows)) return;
-        if (w->centre) take_off(w->centre, batch);
-        X = (Dense){batch->values, batch->n_rows, m->n_columns};
-        if (dense && score_dense(w, m, X, first, into)) continue;
-        if (dense) drop_zeros(batch);
-        score_sparse(w, batch, upcoming(m, first + batch->n_rows), into);
+        if (!m->starts.data) {
+            if (!score_dense(w, batch, first, into)) return;
+        } else if (read_sparse(batch, first, m->n_rows))
+            score_sparse(w, batch, upcoming(m, first + batch->n_rows), into);
+        else return;
     }
 }

@@ -81,6 +81,17 @@ static inline int64_t index_at(const Array *indices, int64_t i) {
                                 : ((const int32_t *)indices->data)[i];
 }
 
+/* Rows to be summed, and where the sums that are not zero go. */
+typedef struct {
+    const int64_t *order;
+    int64_t n_rows, n_known; /* of `order`: to sum, and that may be read to prefetch */
+    int64_t n_values;        /* stored in those rows */
+    const double *weights;   /* by row of the matrix, or NULL */
+    double *sums;            /* scratch for each column: zeros, before and after */
+    int32_t *columns;        /* room for MIN(n_values, n_columns) + 1, as in `values` */
+    double *values;
+} Group;
+
 /* Where a feature's weights are: row `start` of the table if size is IN_TABLE, else
  * `size` entries from `start` on. */
 typedef struct {
@@ -98,9 +109,10 @@ typedef struct __attribute__((packed)) {
 typedef struct {
     int64_t n_classes;
     const double *bias;
-    const double *table; /* feature-major, and readable for a vector past its end */
-    int64_t stride;      /* 1 if the table holds the log odds of two classes */
-    const Place *places; /* NULL if feature j is simply row j of the table */
+    const double *table;   /* feature-major, and readable for a vector past its end */
+    int64_t stride;        /* 1 if the table holds the log odds of two classes */
+    const int32_t *row_of; /* unless NULL, features share rows, and j has row_of[j] */
+    const Place *places;   /* unless NULL, only some features have a row */
     const Entry *entries;
     const double *class_term, *class_scale, *feature_term; /* feature_term may be NULL */
     const double *centre; /* unless NULL, it is taken off each row, which must be dense */
@@ -162,10 +174,7 @@ typedef struct {
     void (*add_step)(const double *x, int64_t n, const double *step, double *sums);
 
     /* counts.h */
-    int64_t (*add_rows)(Batch *batch, const int64_t *order, int64_t n, int64_t n_known,
-                        const double *weights, double *sums, int32_t *touched);
-    int64_t (*drain)(double *sums, const int32_t *touched, int64_t n, int32_t *columns,
-                     double *values);
+    int64_t (*add_rows)(Batch *batch, const Group *group);
     void (*add_dense_rows)(Batch *batch, const int32_t *labels, const double *weights,
                            double *sums);
 
@@ -203,6 +212,8 @@ typedef struct {
     /* posterior.h */
     int64_t (*shift)(double *scores, int64_t n_rows, int64_t n_classes,
                      const double *log_prior, double *peaks);
+    int64_t (*argmax)(const double *scores, int64_t n_rows, int64_t n_classes,
+                      const double *log_prior, int64_t *best);
     void (*softmax)(double *shifted, int64_t n_rows, int64_t n_classes);
     void (*log_softmax)(double *shifted, int64_t n_rows, int64_t n_classes, double *peaks);
 

@@ -64,6 +64,41 @@ static int64_t shift(double *scores, int64_t n_rows, int64_t n_classes,
     return shift_rows(n_classes, scores, n_rows, log_prior, peaks);
 }
 
+/* The first class whose joint score is `peak`, without a branch. */
+INLINE int64_t first_at(double peak, const double *row, const double *log_prior,
+                        int64_t n) {
+    int64_t first = n - 1;
+    for (int64_t c = 0; c < n; c++) {
+        int64_t found = c + (n & -(int64_t)(row[c] + log_prior[c] != peak));
+        first = MIN(first, found);
+    }
+    return first;
+}
+
+INLINE int64_t argmax_rows(int64_t n_classes, const double *scores, int64_t n_rows,
+                           const double *log_prior, int64_t *restrict best) {
+    int64_t first_impossible = -1, by_prior = 0;
+    for (int64_t c = 1; c < n_classes; c++)
+        if (log_prior[c] > log_prior[by_prior]) by_prior = c;
+    for (int64_t r = 0; r < n_rows; r++) {
+        const double *row = scores + r * n_classes;
+        double peak = peak_of(row, log_prior, n_classes);
+        best[r] = first_at(peak, row, log_prior, n_classes);
+        if (RARELY(!isfinite(peak))) {
+            if (first_impossible < 0) first_impossible = r;
+            best[r] = by_prior;
+        }
+    }
+    return first_impossible;
+}
+
+/* Find the first class at which `shift` would leave 0, and return as it does. */
+static int64_t argmax(const double *scores, int64_t n_rows, int64_t n_classes,
+                      const double *log_prior, int64_t *best) {
+    RETURN_BY_CLASSES(n_classes, argmax_rows, scores, n_rows, log_prior, best);
+    return argmax_rows(n_classes, scores, n_rows, log_prior, best);
+}
+
 /* The exponentials ignore the bounds of rows, so that few classes still fill a vector. */
 INLINE void exponentiate(const double *from, int64_t n, double *to) {
     int64_t i = 0;

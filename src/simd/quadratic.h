@@ -25,31 +25,6 @@ INLINE void prefetch_lines(Ahead *ahead, int64_t n) {
         __builtin_prefetch((const void *)ahead->at, 0, 2);
 }
 
-/* Lane i of the result is lane picks[i] of a and b, laid end to end. */
-INLINE Vector pick(Vector a, Vector b, Bits picks) {
-#if defined(__clang__)
-    Vector result;
-    UNROLL for (int i = 0; i < LANES; i++)
-        result[i] = picks[i] < LANES ? a[picks[i]] : b[picks[i] - LANES];
-    return result;
-#else
-    return __builtin_shuffle(a, b, picks);
-#endif
-}
-
-/* Swap the off-diagonal quarters of a square of vectors, then theirs, and so on. */
-INLINE void transpose_square(Vector *square) {
-    UNROLL for (int half = LANES / 2; half; half /= 2) {
-        Bits low = {0};
-        UNROLL for (int i = 0; i < LANES; i++) low[i] = i & half ? LANES + i - half : i;
-        UNROLL for (int r = 0; r < LANES; r++) {
-            if (r & half) continue;
-            Vector a = square[r], b = square[r + half];
-            square[r] = pick(a, b, low), square[r + half] = pick(a, b, low + half);
-        }
-    }
-}
-
 typedef enum { FAULTY = 0, WHOLE, WITH_GAPS } Filling;
 
 /* Both ways of filling a tile return a probe of what they have read. */

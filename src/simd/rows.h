@@ -107,78 +107,141 @@ INLINE void apply_threshold(Batch *batch, int64_t n) {
     for (int64_t i = 0; i < n; i++) values[i] = values[i] > threshold ? 1.0 : 0.0;
 }
 
-INLINE int64_t dense_batch_rows(int64_t d, int by_column) {
-    /* By column, take enough rows to use the whole of each cache line. */
-    int64_t n_rows = MAX(DENSE_BATCH / d, by_column ? 16 : d > 32768 ? 1 : 8) / 4 * 4;
-    return MIN(MAX(n_rows, 1), BATCH_ROWS);
+INLINE int lies_by_column(const Matrix *m) {
+    return !m->starts.data && labs(m->row_step) < labs(m->values.step);
 }
 
+/* A stretch of the input that will be read soon. A loop that is busy with one batch asks
+ * for this a cache line at a time, so that memory never waits for arithmetic. Its
+ * addresses are integers because they may point anywhere. */
 typedef struct {
-    const double *values;
+    uintptr_t values, columns, value_step, column_step;
+} Upcoming;
+
+INLINE Upcoming upcoming(const Matrix *m, int64_t row) {
+    const Array *v = &m->values, *c = &m->columns;
+    if (!m->starts.data) {
+        uintptr_t at = (uintptr_t)v->data + row * m->row_step;
+        uintptr_t step = lies_by_column(m) ? 0 : v->step; /* see widen_columns */
+        return (Upcoming){at, at, step, step};
+    }
+    uintptr_t begin = index_at(&m->starts, row);
+    return (Upcoming){(uintptr_t)v->data + begin * v->step,
+                      (uintptr_t)c->data + begin * c->step, v->step, c->step};
+}
+
+/* Ask for elements i to i + 7. */
+INLINE void prefetch_values(Upcoming next, int64_t i) {
+    __builtin_prefetch((const void *)(next.values + i * next.value_step));
+}
+
+INLINE void prefetch_input(Upcoming next, int64_t i) {
+    prefetch_values(next, i);
+    __builtin_prefetch((const void *)(next.columns + i * next.column_step));
+}
+
+INLINE int64_t dense_batch_rows(const Matrix *m) {
+    /* By column, take enough rows to use the whole of each cache line. */
+    int64_t d = m->n_columns, least = lies_by_column(m) ? 16 : d > 32768 ? 1 : 8;
+    return MIN(MAX(DENSE_BATCH / d / 8 * 8, least), BATCH_ROWS);
+}
+
+/* Widen n rows of a matrix that lies by column, as a data frame's does, a square at a time.
+ * Its columns are more streams than the hardware will follow, so each is prefetched. */
+static int widen_columns(const Matrix *m, int64_t first, int64_t n, double *restrict to) {
+    const Array *v = &m->values;
+    int64_t d = m->n_columns, j = 0, line = 64 / MIN(MAX(labs(m->row_step), 1), 64);
+    int in_place = v->type == F64 && m->row_step == 8, counts = !in_place;
+    const char *from = v->data + first * m->row_step;
+    for (; j + LANES <= d && n % LANES == 0; j += LANES) {
+        double copies[LANES][BATCH_ROWS];
+        const double *columns[LANES];
+        for (int k = 0; k < LANES; k++) {
+            const char *column = from + (j + k) * v->step;
+            for (int64_t r = 2 * n; r < 3 * n; r += line)
+                __builtin_prefetch((void *)((uintptr_t)column + r * m->row_step), 0, 2);
+            if (!in_place) counts &= widen(column, v->type, m->row_step, n, copies[k], 1);
+            columns[k] = in_place ? (const double *)column : copies[k];
+        }
+        for (int64_t r = 0; r < n; r += LANES) {
+            Vector square[LANES];
+            UNROLL for (int k = 0; k < LANES; k++) square[k] = load(columns[k] + r);
+            transpose_square(square);
+            UNROLL for (int k = 0; k < LANES; k++) store(to + (r + k) * d + j, square[k]);
+        }
+    }
+    for (; j < d; j++)
+        counts &= widen(from + j * v->step, v->type, m->row_step, n, to + j, d);
+    return counts;
+}
+
+/* A batch of dense rows, one after another. */
+typedef struct {
+    const double *values; /* NULL at a fault */
     int64_t n_rows, n_columns;
+    int known_counts;
 } Dense;
 
-/* The rows that read_dense would give, if they need no copy; else their values are NULL. */
-static Dense dense_in_place(Batch *batch, int64_t first) {
-    const Matrix *m = batch->matrix;
-    int64_t d = m->n_columns;
-    if (m->values.type != F64 || m->values.step != 8 || m->row_step != 8 * d)
-        return (Dense){NULL};
-    const double *values = (const double *)m->values.data + first * d;
-    int64_t n = batch->n_rows = MIN(dense_batch_rows(d, 0), m->n_rows - first);
-    int plain = m->domain != THRESHOLDED && plausible(values, n * d, m->domain, 0);
-    return (Dense){plain ? values : NULL, n, d};
-}
-
-/* Read rows from `first` on of a dense matrix, one after another. Returns 0 at a fault. */
-static int read_dense(Batch *batch, int64_t first, int64_t stop) {
+/* Rows from `first` on, unchecked. They are copied, unless they can and `may_lie`. */
+static Dense view_dense(Batch *batch, int64_t first, int64_t stop, int may_lie) {
     const Matrix *m = batch->matrix;
     const Array *v = &m->values;
-    int64_t d = m->n_columns;
-    int by_column = labs(m->row_step) < labs(v->step), counts = 1;
-    int64_t n_rows = batch->n_rows = MIN(dense_batch_rows(d, by_column), stop - first);
-    if (!reserve(batch, n_rows * d)) return 0;
-
+    int64_t d = m->n_columns, n = batch->n_rows = MIN(dense_batch_rows(m), stop - first);
     const char *from = v->data + first * m->row_step;
-    double *to = batch->values;
-    if (m->row_step == d * v->step)
-        counts = widen(from, v->type, v->step, n_rows * d, to, 1);
-    else if (by_column)
-        for (int64_t j = 0; j < d; j++)
-            counts &= widen(from + j * v->step, v->type, m->row_step, n_rows, to + j, d);
-    else
-        for (int64_t r = 0; r < n_rows; r++)
-            counts &= widen(from + r * m->row_step, v->type, v->step, d, to + r * d, 1);
+    int whole = m->row_step == d * v->step, counts = 1;
+    if (may_lie && whole && v->type == F64 && v->step == 8 && m->domain != THRESHOLDED)
+        return (Dense){(const double *)from, n, d, 0};
+    if (!reserve(batch, n * d)) return (Dense){NULL};
 
-    if (!plausible(to, n_rows * d, m->domain, counts))
-        for (int64_t i = 0; i < n_rows * d; i++)
-            if (!allowed(to[i], m->domain))
-                return fail(batch, BAD_VALUE, first + i / d, i % d, to[i]);
-    apply_threshold(batch, n_rows * d);
+    double *to = batch->values;
+    if (whole) counts = widen(from, v->type, v->step, n * d, to, 1);
+    else if (lies_by_column(m)) counts = widen_columns(m, first, n, to);
+    else
+        for (int64_t r = 0; r < n; r++)
+            counts &= widen(from + r * m->row_step, v->type, v->step, d, to + r * d, 1);
+    return (Dense){to, n, d, counts};
+}
+
+/* Check what view_dense gave, and apply the threshold. Returns 0 at a fault. */
+static int check_dense(Batch *batch, int64_t first, Dense X) {
+    int64_t d = X.n_columns, size = X.n_rows * d;
+    if (!plausible(X.values, size, batch->matrix->domain, X.known_counts))
+        for (int64_t i = 0; i < size; i++)
+            if (!allowed(X.values[i], batch->matrix->domain))
+                return fail(batch, BAD_VALUE, first + i / d, i % d, X.values[i]);
+    apply_threshold(batch, size);
     return 1;
 }
 
-/* Turn a batch that read_dense has read into what read_sparse would have. */
-static void drop_zeros(Batch *batch) {
-    int64_t d = batch->matrix->n_columns, n = 0;
+/* Read rows from `first` on of a dense matrix into the batch. Returns 0 at a fault. */
+static int read_dense(Batch *batch, int64_t first, int64_t stop) {
+    Dense X = view_dense(batch, first, stop, 0);
+    return X.values && check_dense(batch, first, X);
+}
+
+/* Leave checked dense rows in the batch as CSR. They may be the batch's own values. */
+static int drop_zeros(Batch *batch, int64_t first, Dense X) {
+    int64_t d = X.n_columns, n = 0;
+    if (!reserve(batch, X.n_rows * d)) return 0;
     double *values = batch->values;
     int32_t *columns = batch->columns;
-    for (int64_t r = 0; r < batch->n_rows; r++) {
-        const double *row = values + r * d;
+    Upcoming next = upcoming(batch->matrix, first + X.n_rows);
+    for (int64_t r = 0; r < X.n_rows; r++) {
         batch->starts[r] = n;
-        for (int64_t j = 0; j < d;) {
-            int64_t stop = MIN(j + 16, d);
-            uint64_t any = stop - j < 16;
-            if (!any) UNROLL for (int i = 0; i < 16; i++) any |= bits_of(row[j + i]);
-            for (j = any ? j : stop; j < stop; j++) {
-                double x = row[j];
-                values[n] = x, columns[n] = j;
-                n += bits_of(x) << 1 != 0;
+        for (int64_t j = 0; j < d; j += 64) {
+            const double *cells = X.values + r * d + j;
+            uint64_t filled = 0, width = MIN(d - j, 64);
+            for (uint64_t i = 0; i < width; i += 8) prefetch_values(next, r * d + j + i);
+            for (uint64_t i = 0; i < width; i++) filled |= (uint64_t)(cells[i] != 0) << i;
+            for (; filled; filled &= filled - 1, n++) {
+                int i = __builtin_ctzll(filled);
+                values[n] = cells[i], columns[n] = j + i;
             }
         }
     }
-    batch->starts[batch->n_rows] = n;
+    batch->starts[X.n_rows] = n;
     memset(columns + n, 0, LOOKAHEAD * sizeof *columns);
+    return 1;
 }
 
 static int reserve_stamps(Batch *batch) {
@@ -279,7 +342,10 @@ static int report_column(Batch *batch, int64_t first, int64_t begin) {
  * Duplicates remain only where the domain is linear, and so indifferent to them. */
 static int read_sparse(Batch *batch, int64_t first, int64_t stop) {
     const Matrix *m = batch->matrix;
-    if (!m->starts.data) return read_dense(batch, first, stop) && (drop_zeros(batch), 1);
+    if (!m->starts.data) {
+        Dense X = view_dense(batch, first, stop, 1);
+        return X.values && check_dense(batch, first, X) && drop_zeros(batch, first, X);
+    }
 
     int64_t begin = index_at(&m->starts, first), n = 0, n_rows = 0;
     batch->starts[0] = 0;
@@ -309,28 +375,4 @@ static int read_sparse(Batch *batch, int64_t first, int64_t stop) {
         }
     apply_threshold(batch, n);
     return 1;
-}
-
-/* A stretch of the input that will be read soon. A loop that is busy with one batch asks
- * for this a cache line at a time, so that memory never waits for arithmetic. Its
- * addresses are integers because they may point anywhere. */
-typedef struct {
-    uintptr_t values, columns, value_step, column_step;
-} Upcoming;
-
-INLINE Upcoming upcoming(const Matrix *m, int64_t row) {
-    const Array *v = &m->values, *c = &m->columns;
-    if (!m->starts.data) {
-        uintptr_t at = (uintptr_t)v->data + row * m->row_step;
-        return (Upcoming){at, at, v->step, v->step};
-    }
-    uintptr_t begin = index_at(&m->starts, row);
-    return (Upcoming){(uintptr_t)v->data + begin * v->step,
-                      (uintptr_t)c->data + begin * c->step, v->step, c->step};
-}
-
-/* Ask for elements i to i + 7. */
-INLINE void prefetch_input(Upcoming next, int64_t i) {
-    __builtin_prefetch((const void *)(next.values + i * next.value_step));
-    __builtin_prefetch((const void *)(next.columns + i * next.column_step));
 }

@@ -64,6 +64,31 @@ INLINE double max_lanes(Vector v) {
     return v[0];
 }
 
+/* Lane i of the result is lane picks[i] of a and b, laid end to end. */
+INLINE Vector pick(Vector a, Vector b, Bits picks) {
+#if defined(__clang__)
+    Vector result;
+    UNROLL for (int i = 0; i < LANES; i++)
+        result[i] = picks[i] < LANES ? a[picks[i]] : b[picks[i] - LANES];
+    return result;
+#else
+    return __builtin_shuffle(a, b, picks);
+#endif
+}
+
+/* Swap the off-diagonal quarters of a square of vectors, then theirs, and so on. */
+INLINE void transpose_square(Vector *square) {
+    UNROLL for (int half = LANES / 2; half; half /= 2) {
+        Bits low = {0};
+        UNROLL for (int i = 0; i < LANES; i++) low[i] = i & half ? LANES + i - half : i;
+        UNROLL for (int r = 0; r < LANES; r++) {
+            if (r & half) continue;
+            Vector a = square[r], b = square[r + half];
+            square[r] = pick(a, b, low), square[r + half] = pick(a, b, low + half);
+        }
+    }
+}
+
 /* exp(x) for x <= 0, to about one ulp, and exactly 1 at 0.
  *
  * With x = n log 2 + r and |r| <= log(2) / 2, the Taylor series of exp(r) is done at degree

@@ -58,7 +58,10 @@ def malformed(X):
                 yield matrix
     for change in BAD_INDICES:
         coo = scipy.sparse.coo_array(X)
-        coo.coords = coo.row, change(coo.col)
+        if hasattr(coo, "coords"):
+            coo.coords = coo.row, change(coo.col)
+        else:  # before SciPy 1.13
+            coo.col = change(coo.col)
         yield coo
     for change in BAD_VALUES:
         dia = scipy.sparse.dia_array(X)

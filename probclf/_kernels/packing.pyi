@@ -1,0 +1,44 @@
+from typing import final
+
+import numpy as np
+from numpy.typing import NDArray
+
+from probclf._types import Codes, Floats, Indices
+
+def fill(
+    table: Floats, class_term: Floats, class_scale: Floats, row_term: Floats | None
+) -> None: ...
+def put(
+    table: Floats, first_class: int, starts: Indices, rows: Codes, weights: Floats
+) -> None: ...
+
+@final
+class Kinds:
+    def __init__(self, n_features: int) -> None: ...
+    def split(self, starts: Indices, columns: Codes, weights: Floats) -> None: ...
+    def number(self) -> tuple[Codes, Codes]: ...
+
+@final
+class Lists:
+    def __init__(self, n_seen: Codes, row_from: int, n_classes: int) -> None: ...
+    @property
+    def place_array(self) -> NDArray[np.uint32]: ...
+    @property
+    def entry_array(self) -> NDArray[np.uint8]: ...
+    @property
+    def n_buckets(self) -> int: ...
+    def put(
+        self,
+        table: Floats,
+        first_class: int,
+        starts: Indices,
+        columns: Codes,
+        weights: Floats,
+    ) -> None: ...
+    def settle(
+        self,
+        bucket: int,
+        class_term: Floats,
+        class_scale: Floats,
+        feature_term: Floats | None,
+    ) -> None: ...

@@ -1,0 +1,108 @@
+"""Choosing a layout for linear weights, and filling it. `src/linear.pyx` has the three."""
+
+import threading
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from probclf import _threads
+from probclf._kernels import packing as kernel
+from probclf._kernels.counts import tally
+from probclf._kernels.linear import PackedWeights, blank_table
+from probclf._scorers.weights import SparseWeights, Weights
+from probclf._statistics.table import Table
+from probclf._types import Floats
+
+Arrays = dict[str, NDArray[Any]]
+
+
+def pack(slope: Weights, bias: Floats) -> PackedWeights:
+    """Lay weights out for the kernel."""
+    n_classes, n_features = slope.shape
+    if isinstance(slope, SparseWeights):
+        arrays = _shared_rows(slope) or _own_rows(slope) or _rows_and_lists(slope)
+    else:
+        arrays, rows = blank_table(n_features, n_classes)
+        rows[:, :n_classes], rows[:, n_classes:] = slope.T, 0
+    return PackedWeights(n_classes, n_features, {**arrays, "bias": bias})
+
+
+def _shared_rows(slope: SparseWeights) -> Arrays | None:
+    """Give equal features one row, if the table is beyond L2 and that halves it."""
+    (k, d), pairs = slope.shape, len(slope.table.values)
+    mostly_rare = pairs <= min(4 * d, k * d // 3, 1 << 26) and d <= 1 << 26
+    if not (4 < k <= 64 and k * d > 1 << 18 and mostly_rare):
+        return None
+    blocks = slope.map_blocks(lambda *block: block)
+    kinds = kernel.Kinds(d)
+    for _, table, weights in blocks:
+        kinds.split(table.starts, table.columns, weights)
+    if slope.feature_term is not None:
+        kinds.split(np.array([0, d]), np.arange(d, dtype=np.int32), slope.feature_term)
+    row_of, members = kinds.number()
+    if 2 * len(members) > d or not _fits_a_table(k, len(members), pairs):
+        return None
+    arrays, rows = _defaults(slope, members)
+    for first, table, weights in blocks:
+        kernel.put(rows, first, table.starts, row_of.take(table.columns), weights)
+    return {**arrays, "row_of": row_of}
+
+
+def _own_rows(slope: SparseWeights) -> Arrays | None:
+    if not _fits_a_table(*slope.shape, len(slope.table.values)):
+        return None
+    arrays, rows = _defaults(slope, None)
+    turn = threading.Lock()  # neighbouring classes share cache lines
+
+    def put(first: int, table: Table, weights: Floats) -> None:
+        with turn:
+            kernel.put(rows, first, table.starts, table.columns, weights)
+
+    slope.map_blocks(put)
+    return arrays
+
+
+def _rows_and_lists(slope: SparseWeights) -> Arrays:
+    n_classes, n_features = slope.shape
+    n_seen = np.zeros(n_features, np.int32)
+    tally(slope.table.columns, n_seen)
+    row_from = n_classes // 5 + 1  # an entry costs as much as five weights of a row
+    lists = kernel.Lists(n_seen, row_from, n_classes)
+    arrays, rows = _defaults(slope, np.flatnonzero(n_seen >= row_from))
+    turn = threading.Lock()
+
+    def put(first: int, table: Table, weights: Floats) -> None:
+        with turn:
+            lists.put(rows, first, table.starts, table.columns, weights)
+
+    slope.map_blocks(put)
+    terms = slope.class_term, slope.class_scale, slope.feature_term
+    buckets = range(lists.n_buckets)
+    _threads.run(lambda b: lists.settle(b, *terms), buckets, parallel=len(buckets) > 16)
+    names = "class_term", "class_scale", "feature_term"
+    arrays |= {name: it for name, it in zip(names, terms, strict=True) if it is not None}
+    return {**arrays, "places": lists.place_array, "entries": lists.entry_array}
+
+
+def _defaults(slope: SparseWeights, features: NDArray[Any] | None) -> tuple[Arrays, Floats]:
+    """Return a table for some features, or all, as if no class had seen them."""
+    n_classes, n_features = slope.shape
+    arrays, rows = blank_table(n_features if features is None else len(features), n_classes)
+    padded = np.zeros((2, rows.shape[1]))
+    padded[:, :n_classes] = slope.class_term, slope.class_scale
+    term = slope.feature_term
+    if term is not None and features is not None:
+        term = term[features]
+    kernel.fill(rows, padded[0], padded[1], term)
+    return arrays, rows
+
+
+def _fits_a_table(n_classes: int, n_rows: int, n_pairs: int) -> bool:
+    """Whether every feature should have a full row of weights.
+
+    That is quickest while a row is a few cache lines, but its size must follow the pairs,
+    and a large table that is mostly defaults takes longer to fill than it saves.
+    """
+    lavish = min(16 * n_pairs, 1 << 23) if n_classes <= 64 else 0
+    return n_classes * n_rows <= max(1 << 19, lavish, 3 * n_pairs)
