@@ -50,7 +50,7 @@ cdef class Panel:
         const double[::1] costs not None,
         const int8_t[:, ::1] signs not None,
     ):
-        cdef Py_ssize_t n = signs.shape[0], size = (gains.shape[0] + 1) * PROBLEMS
+        cdef Py_ssize_t n = signs.shape[0], size = (gains.shape[0] + 2) * PROBLEMS
         if signs.shape[1] != PROBLEMS or not (
             starts.shape[0] - 1 == scales.shape[0] == costs.shape[0] == n
         ):
@@ -58,7 +58,7 @@ cdef class Panel:
         memory = np.zeros(size + PROBLEMS, np.float32)
         first = -memory.ctypes.data % 64 // 4
         table = memory[first:first + size].reshape(-1, PROBLEMS)
-        self.intercepts, self.weights = table[0], table[1:]
+        self.intercepts, self.weights = table[1], table[2:]
         by_row = np.zeros((3, n, PROBLEMS))
         cdef float[:, ::1] weights = self.weights
         cdef double[:, :, ::1] rows = by_row
