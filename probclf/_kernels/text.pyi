@@ -1,4 +1,4 @@
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, Self, TypeAlias, final
 
 import numpy as np
@@ -60,7 +60,32 @@ class Panel:
     def scores(self) -> NDArray[np.float64]: ...
     def descend(self, order: NDArray[np.int64]) -> float: ...
 
+@final
+class GroupWeights:
+    def __new__(
+        cls,
+        groups: list[_Numbers],
+        weights: NDArray[np.float32],
+        squares: NDArray[np.float32],
+    ) -> Self: ...
+    def score(self, views: list[Any], out: NDArray[np.float64]) -> None: ...
+
+def mix_scores(
+    scores: NDArray[np.float64],
+    factors: NDArray[np.float64],
+    constants: NDArray[np.float64],
+    bias: NDArray[np.float64],
+    views: list[Any],
+    out: NDArray[np.float64],
+) -> None: ...
 def pack(terms: Iterable[str]) -> bytes: ...
+def next_batch(
+    documents: Iterator[Any],
+    enough: int,
+    first: int,
+    prepare: Callable[[Any, int], str | bytes],
+    takes_strings: bool,
+) -> list[str | bytes]: ...
 def group_by_initial(terms: Terms) -> tuple[_Numbers, _Numbers]: ...
 def sort_terms(terms: Terms, numbers: _Numbers) -> None: ...
 def locate(
@@ -73,10 +98,10 @@ def count_known(
     tokenizer: Tokenizer, documents: list[Any], vocabularies: list[Columns]
 ) -> list[_Rows]: ...
 def renumber(
-    ends: NDArray[np.int64], numbers: _Numbers, counts: _Numbers, columns: _Numbers
-) -> int: ...
+    starts: NDArray[np.int64], numbers: _Numbers, counts: _Numbers, columns: _Numbers
+) -> None: ...
 def weigh(
-    ends: NDArray[np.int64],
+    starts: NDArray[np.int64],
     columns: _Numbers,
     counts: _Numbers,
     idf: NDArray[np.float64] | None,

@@ -8,15 +8,14 @@ from collections.abc import Callable, Collection
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from probclf._kernels import text as kernels
 from probclf._support.errors import warn
+from probclf._validation.arguments import check_flag
 from probclf.text import _steps
 from probclf.text._reader import Reader, is_missing, require_text
 from probclf.text._steps import chain
 from probclf.text._tally import is_count
-from probclf.text._vocabulary import require_strings, terms_of
+from probclf.text._vocabulary import terms_of
 
 DEFAULT_PATTERN = r"(?u)\b\w\w+\b"
 
@@ -114,8 +113,11 @@ class Analysis:
         if callable(self.analyzer):
             steps = [self.analyzer]
         elif self.analyzer == "word":
-            ngrams = functools.partial(_steps.word_ngrams, sizes, self.get_stop_words())
-            steps = [self.build_preprocessor(), self.build_tokenizer(), ngrams]
+            steps = [self.build_preprocessor(), self.build_tokenizer()]
+            if stop_words := self.get_stop_words():
+                steps.append(functools.partial(_steps.drop_words, stop_words))
+            is_plain = sizes == range(1, 2)
+            steps.append(list if is_plain else functools.partial(_steps.word_ngrams, sizes))
         else:
             ngrams = functools.partial(_CHARACTER_ANALYZERS[self.analyzer], sizes)
             steps = [self.build_preprocessor(), ngrams]
@@ -127,12 +129,12 @@ class Analysis:
             return Reader(chain(self.build_analyzer(), kernels.pack), kernels.Tokenizer())
 
         by_word = self.analyzer == "word"
-        stop_words = self.get_stop_words() if by_word else None
+        stop_words = self._stop_words_as_key() if by_word else None
         low, high = (min(int(n), sys.maxsize) for n in self.ngram_range)
         tokenizer = functools.partial(
             kernels.Tokenizer,
             [(self.analyzer, low, high)],
-            stop_words=_stop_terms(frozenset(stop_words)) if stop_words else None,
+            stop_words=_stop_terms(stop_words) if stop_words else None,
         )
         single = _COMPILED_PATTERNS.get(self.token_pattern or "")
         if by_word and (
@@ -155,6 +157,14 @@ class Analysis:
             takes_strings=self.input == "content" and not self._overrides("decode"),
         )
 
+    def _stop_words_as_key(self) -> tuple[str, ...] | frozenset[str]:
+        """Return what `get_stop_words` does, without building a set in every call."""
+        if isinstance(self.stop_words, list | tuple) and not self._overrides(
+            "get_stop_words"
+        ):
+            return tuple(self.stop_words)
+        return frozenset(self.get_stop_words() or ())
+
     def _overrides(self, method: str) -> bool:
         function = getattr(getattr(self, method), "__func__", None)
         return function is not getattr(Analysis, method)
@@ -176,7 +186,7 @@ class Analysis:
         self._check_choice("analyzer", ("word", *_CHARACTER_ANALYZERS), or_callable=True)
         self._check_choice("preprocessor", (None,), or_callable=True)
         self._check_choice("tokenizer", (None,), or_callable=True)
-        self._check_flag("lowercase")
+        check_flag(self.lowercase, "lowercase")
         self._check_stop_words()
         if not isinstance(self.encoding, str):
             raise self._invalid("encoding", "the name of a codec")
@@ -206,10 +216,6 @@ class Analysis:
         if not (or_callable and callable(value)):
             options = [*map(repr, choices), *["a callable"] * or_callable]
             raise self._invalid(name, " or ".join(options))
-
-    def _check_flag(self, name: str) -> None:
-        if not isinstance(getattr(self, name), (bool, np.bool_)):
-            raise self._invalid(name, "True or False")
 
     def _invalid(self, name: str, expected: str) -> ValueError:
         return ValueError(f"{name} must be {expected}; got {getattr(self, name)!r}")
@@ -252,6 +258,5 @@ class Analysis:
 
 
 @functools.lru_cache(maxsize=8)
-def _stop_terms(words: frozenset[str]) -> kernels.Terms:
-    require_strings("stop_words", words)
-    return terms_of(words)
+def _stop_terms(words: Collection[str]) -> kernels.Terms:
+    return terms_of(words, "stop_words")

@@ -15,6 +15,7 @@ from probclf._statistics.counts import Counts
 from probclf._statistics.table import Table
 from probclf._support.state import Storable
 from probclf._types import Codes, Floats, Labels
+from probclf._validation.arguments import weights_or_ones
 from probclf._validation.labels import find_labels, join_classes
 from probclf._validation.matrix import as_rows
 from probclf.text._counting import Survey, to_matrix
@@ -58,7 +59,7 @@ class Corpus(Storable):
 
         counted = _threads.run(count, range(reader.n_views), parallel=len(batches) > 1)
         vocabularies, counts, views = zip(*counted, strict=True)
-        amounts = np.ones(len(labels)) if weights is None else weights
+        amounts = weights_or_ones(weights, len(labels))
         sample = Sample(np.concatenate(survey.fingerprints), labels, amounts, views)
         return cls(classes, vocabularies, counts, sample, capped=False)
 

@@ -13,6 +13,7 @@ from scipy import sparse
 from probclf._estimator.base import Estimator
 from probclf._support.errors import warn
 from probclf._support.state import Storable
+from probclf._validation.arguments import check_flag
 from probclf.text._analysis import DEFAULT_PATTERN, Analysis
 from probclf.text._counting import Rows, Survey, count_known, counts_in, to_matrix
 from probclf.text._reader import Reader
@@ -127,6 +128,8 @@ class CountVectorizer(Analysis, Estimator[FittedVectorizer]):
     {'edge': 0, 'heads': 1, 'or': 2, 'tails': 3}
     """
 
+    _fitted_type = FittedVectorizer
+
     def __init__(
         self,
         *,
@@ -199,8 +202,8 @@ class CountVectorizer(Analysis, Estimator[FittedVectorizer]):
     def partial_fit(self, raw_documents: Iterable[Any], y: Any = None) -> Self:
         """Add documents. The vocabulary becomes that of one `fit` to all so far.
 
-        Columns are in alphabetical order, so **they move as terms arrive**. To stream into
-        a classifier, finish the vocabulary first, or give a fixed one.
+        Columns go by code point, so **they move as terms arrive**. To stream into a
+        classifier, finish the vocabulary first, or give a fixed one.
 
         Parameters
         ----------
@@ -298,7 +301,7 @@ class CountVectorizer(Analysis, Estimator[FittedVectorizer]):
             return self._fitted_with(vocabulary, "pruned" if prunes else "complete"), rows
 
         vocabulary = self._given_vocabulary()
-        if self.lowercase and any(map(str.isupper, set("".join(vocabulary.names())))):
+        if self.lowercase and (text := "".join(vocabulary.names())) != text.lower():
             warn(
                 "Upper case characters found in vocabulary while 'lowercase' is True:"
                 " such terms will never match"
@@ -343,7 +346,7 @@ class CountVectorizer(Analysis, Estimator[FittedVectorizer]):
         return Vocabulary.given(terms)
 
     def _output_dtype(self) -> np.dtype[Any]:
-        self._check_flag("binary")
+        check_flag(self.binary, "binary")
         dtype = np.dtype(self.dtype)
         if dtype.kind not in "biufc" or dtype.char == "e":
             raise self._invalid("dtype", "a numeric type that scipy.sparse supports")
@@ -353,11 +356,6 @@ class CountVectorizer(Analysis, Estimator[FittedVectorizer]):
         dtype = self._output_dtype()
         values = (lambda *_: 1) if self.binary else functools.partial(counts_in, dtype)
         return to_matrix(rows, len(fitted.vocabulary), dtype, values)
-
-    def _restore(self, fitted: Any) -> None:
-        if not isinstance(fitted, FittedVectorizer):
-            raise ValueError("it holds no state of a vectorizer")
-        self._fitted = fitted
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

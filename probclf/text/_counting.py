@@ -1,5 +1,7 @@
 """From documents to a tally of their terms and a sparse matrix of their counts."""
 
+import copy
+import functools
 import itertools
 import sys
 from collections.abc import Callable, Iterable, Sequence
@@ -19,11 +21,20 @@ _MAX_INT32 = 2**31 - 1
 
 
 class Rows(NamedTuple):
-    """The counts of a batch. Row ``i`` stops before entry ``ends[i]``."""
+    """The counts of a batch. Row ``i`` is entries ``starts[i]:starts[i + 1]``."""
 
-    ends: NDArray[np.int64]
+    starts: NDArray[np.int64]
     numbers: Numbers
     counts: NDArray[np.int32]
+
+    @property
+    def n_rows(self) -> int:
+        """The number of documents."""
+        return len(self.starts) - 1
+
+    def row_of(self, entry: Any) -> int:
+        """Return the row that holds an entry."""
+        return int(self.starts.searchsorted(entry, side="right")) - 1
 
 
 class _Counted(NamedTuple):
@@ -90,9 +101,9 @@ class Survey:
         by_team = [columns, *(columns.take(part) for part in self._numberings[view][1:])]
 
         def renumber(batch: tuple[int, Rows]) -> Rows:
-            team, (ends, numbers, counts) = batch
-            size = kernels.renumber(ends, numbers, counts, by_team[team])
-            return Rows(ends, numbers[:size], counts[:size])
+            team, (starts, numbers, counts) = batch
+            kernels.renumber(starts, numbers, counts, by_team[team])
+            return Rows(starts, numbers[: starts[-1]], counts[: starts[-1]])
 
         return vocabulary, _threads.run(renumber, batches, parallel=len(batches) > 8)
 
@@ -110,10 +121,10 @@ def count_known(
 
 def counts_in(dtype: np.dtype[Any], batch: Rows, first_row: int) -> NDArray[np.int32]:
     """Return the counts of a batch, which must fit in `dtype`."""
-    ends, _, counts = batch
+    counts = batch.counts
     may_wrap = dtype.kind in "iu" and dtype.itemsize < 4
     if may_wrap and counts.max(initial=0) > np.iinfo(dtype).max:
-        row = first_row + np.searchsorted(ends, counts.argmax(), side="right")
+        row = first_row + batch.row_of(counts.argmax())
         raise ValueError(
             f"document {row} holds a term {counts.max()} times, which dtype={dtype}"
             " cannot hold: use a wider dtype, or binary=True"
@@ -128,7 +139,16 @@ def to_matrix(
     values: Callable[[Rows, int], ArrayLike],
 ) -> Any:
     """Stack batches of rows in a CSR matrix, with values(batch, its first row) as data."""
-    rows = [0, *itertools.accumulate(len(batch.ends) for batch in batches)]
+    if len(batches) == 1 and len(batches[0].counts) <= _MAX_INT32:
+        (batch,) = batches
+        # SciPy's constructor would take longer than counting a short document.
+        matrix = copy.copy(_blank(_csr_type(), batch.n_rows, n_columns))
+        matrix.indptr, matrix.indices = batch.starts.astype(np.int32), batch.numbers.copy()
+        matrix.data = np.empty(len(batch.numbers), dtype)
+        matrix.data[:] = values(batch, 0)
+        return matrix
+
+    rows = [0, *itertools.accumulate(batch.n_rows for batch in batches)]
     entries = [0, *itertools.accumulate(len(batch.counts) for batch in batches)]
     index_dtype = np.int32 if max(rows[-1], entries[-1]) <= _MAX_INT32 else np.int64
     indptr = np.zeros(rows[-1] + 1, index_dtype)
@@ -136,7 +156,7 @@ def to_matrix(
     data = np.empty(entries[-1], dtype)
 
     def fill(i: int) -> None:
-        indptr[rows[i] + 1 : rows[i + 1] + 1] = batches[i].ends + entries[i]
+        indptr[rows[i] + 1 : rows[i + 1] + 1] = batches[i].starts[1:] + entries[i]
         indices[entries[i] : entries[i + 1]] = batches[i].numbers
         data[entries[i] : entries[i + 1]] = values(batches[i], rows[i])
 
@@ -147,6 +167,11 @@ def to_matrix(
     # Threads that wrote neighbouring batches would wait on each other's page faults.
     _threads.run(fill_some, range(0, len(batches), 16))
     return _csr_type()((data, indices, indptr), shape=(rows[-1], n_columns))
+
+
+@functools.lru_cache(maxsize=8)
+def _blank(csr_type: Any, n_rows: int, n_columns: int) -> Any:
+    return csr_type((n_rows, n_columns))
 
 
 def _csr_type() -> Any:

@@ -11,7 +11,7 @@ from probclf._types import Floats, Indices
 from probclf.text._logistic import document_length
 from probclf.text._model import TextModel
 from probclf.text._recipe import reader_of
-from probclf.text._sample import Bags
+from probclf.text._scoring import Bags
 
 
 def term_shares(
@@ -28,7 +28,7 @@ def term_shares(
         for start in range(0, len(columns), step):
             part = columns[start : start + step]
             scores = np.empty((2, len(part), len(model.classes)))
-            scorer.score_counts(view, Bags(part, np.arange(len(part) + 1)), scores)
+            scorer.score_counts(view, Bags(np.arange(len(part) + 1), part), scores)
             odds = scores[:, :, c] - scores[:, :, against]
             share[start : start + step] = factors[2 * view : 2 * view + 2] @ odds
         shares.append(share)

@@ -19,20 +19,19 @@ from scipy import sparse
 from probclf import _threads
 from probclf._kernels import text as kernels
 from probclf._kernels.labels import number_records
-from probclf._scorers.linear import LinearScorer
 from probclf._support.memory import memory_limit, require_memory
 from probclf._support.state import Storable
 from probclf._types import Codes, Floats, Indices
 from probclf._validation.labels import join_classes
 from probclf.text._corpus import Corpus
-from probclf.text._sample import Bags, Presence, Sample
+from probclf.text._sample import Presence, Sample
 from probclf.text._tfidf_vectorizer import inverse_frequency
 from probclf.text._vocabulary import invert
 
 _C = 100.0
 _FOLDS = 5
 _PASSES = 15
-_TOLERANCE = 0.06  # of the first pass's steps: closer changes no score that matters
+_TOLERANCE = 0.1  # of the first pass's steps: closer changes no score that matters
 _MOST_BYTES = 2e9
 _MOST_WORK = 1e10  # entries times classes
 _PIECE = 1 << 24  # entries visited in one call: about 0.1 s
@@ -81,24 +80,15 @@ class Logistic(Storable):
 
 
 class LogisticScorer:
-    """The logistic score of documents, from their terms."""
+    """The logistic score of documents, less the intercept, from their terms."""
 
     def __init__(self, logistic: Logistic, corpus: Corpus) -> None:
         ends = np.cumsum([counts.n_features for counts in corpus.counts])
-        self.groups, self.weights = np.split(logistic.groups, ends[:-1]), logistic.weights
+        self.groups = np.split(np.ascontiguousarray(logistic.groups), ends[:-1])
+        self.weights = np.ascontiguousarray(logistic.weights)
         self.squares = np.zeros(len(self.weights), np.float32)
         self.squares[logistic.groups] = _squared_idf(corpus)
-        # The squared length is one more sum over the same terms.
-        self._scorer = LinearScorer(np.column_stack([self.weights, self.squares]).T)
-
-    def score(self, views: Sequence[Bags], out: Floats) -> None:
-        """Write the score of each document and class, less the intercept."""
-        sums = np.empty((len(views), len(out), out.shape[1] + 1))
-        for (columns, starts), groups, part in zip(views, self.groups, sums, strict=True):
-            grouped = Bags(groups.take(columns), starts)
-            self._scorer.score(grouped.rows(len(self.weights)), part)
-        total = sums.sum(axis=0)
-        np.divide(total[:, :-1], document_length(total[:, -1:]), out=out)
+        self.score = kernels.GroupWeights(self.groups, self.weights, self.squares).score
 
 
 def is_affordable(runs: Sequence[Corpus]) -> bool:
@@ -128,8 +118,9 @@ def _group_columns(sample: Sample, rarity: Floats) -> tuple[Codes, Indices, Pres
     signatures = np.concatenate([view.T @ keys for view in sample.views])
     groups = np.empty(len(signatures), np.int32)
     firsts = number_records(signatures.view(np.uint32).reshape(-1, 2), groups)
-    # The common ones go together, and stay in the cache.
-    order = np.argsort(rarity[firsts], kind="stable").astype(np.int32)
+    # The common ones go together, and stay in the cache. 16 bits get a radix sort.
+    coarse = rarity[firsts].astype(np.float16).view(np.uint16)
+    order = np.argsort(coarse, kind="stable").astype(np.int32)
     groups, firsts = invert(order, len(order))[groups], firsts[order]
     return groups, firsts, sparse.hstack(sample.views, format="csr")[:, firsts]
 

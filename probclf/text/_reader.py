@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 
 import numpy as np
+from scipy import sparse
 
 from probclf import _threads
 from probclf._kernels import text as kernels
@@ -15,7 +16,6 @@ Batch = list[str | bytes]
 Result = TypeVar("Result")
 
 _BATCH_SIZE = 2**18  # characters: about a millisecond of work
-_DOCUMENT_SIZE = 32  # what an empty document costs, in characters
 _BATCHES_AT_ONCE = 32
 
 
@@ -40,19 +40,12 @@ class Reader:
     def batches(self, documents: Iterable[Any]) -> Iterator[Batch]:
         """Yield the prepared documents, about a millisecond of work at a time."""
         _check_collection(documents)
-        ready = str if self.takes_strings else ()
-        batch: Batch = []
-        size = 0
-        for position, document in enumerate(documents):
-            if not isinstance(document, ready):
-                document = self._prepared(document, position)
-            batch.append(document)
-            size += len(document) + _DOCUMENT_SIZE
-            if size >= _BATCH_SIZE:
-                yield batch
-                batch, size = [], 0
-        if batch:
+        rest, position = iter(documents), 0
+        while batch := kernels.next_batch(
+            rest, _BATCH_SIZE, position, self._prepared, self.takes_strings
+        ):
             yield batch
+            position += len(batch)
 
     def _prepared(self, document: Any, position: int) -> str | bytes:
         if not isinstance(document, str | bytes) and is_missing(document):
@@ -110,3 +103,8 @@ def _check_collection(documents: object) -> None:
         )
     if hasattr(type(documents), "columns"):
         raise ValueError("the documents are a data frame: pass its column of text")
+    if sparse.issparse(documents):
+        raise TypeError(
+            "the documents are a sparse matrix: pass the texts themselves, or give the"
+            " matrix to a model of counts, such as MultinomialNB"
+        )

@@ -7,13 +7,12 @@ depend on the order of the documents, on their batches, or on the order of merge
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from probclf._kernels.rows import Rows, csr_rows
 from probclf._types import Codes, Floats, Indices
 from probclf._validation.arguments import check_amounts
 from probclf.text._vocabulary import PickledAsStored
@@ -24,18 +23,6 @@ Presence = Any
 # A document costs its terms, within bounds: a sample has 1,000 to 20,000 documents.
 _BUDGET = 4_000_000
 _COSTS = 200, 4_000
-
-
-class Bags(NamedTuple):
-    """The known terms of some documents in one view: CSR, with no values."""
-
-    columns: Codes
-    starts: Indices
-
-    def rows(self, n_columns: int) -> Rows:
-        """Return them as rows of ones."""
-        ones = np.ones(len(self.columns), np.int8)
-        return csr_rows(ones, *self, len(self.starts) - 1, n_columns, "counts")
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,18 +1,26 @@
 """Scoring documents as they are tokenized, a block at a time."""
 
+import itertools
 from collections.abc import Iterable, Sequence
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from probclf._kernels import text as kernels
+from probclf._kernels.rows import csr_rows
 from probclf._scorers import Scorer
-from probclf._types import Floats
+from probclf._types import Codes, Floats, Indices
 from probclf.text._corpus import Corpus, width
 from probclf.text._logistic import LogisticScorer
 from probclf.text._mixture import Mixture, Pair
 from probclf.text._reader import Reader
-from probclf.text._sample import Bags
+
+
+class Bags(NamedTuple):
+    """The known terms of some documents in one view: CSR, with no values."""
+
+    starts: Indices
+    columns: Codes
 
 
 class Documents:
@@ -24,7 +32,7 @@ class Documents:
     @classmethod
     def read(cls, reader: Reader, X: Iterable[str]) -> Self:
         """Check and hold the documents."""
-        return cls([text for batch in reader.batches(X) for text in batch])
+        return cls([*itertools.chain.from_iterable(reader.batches(X))])
 
     @property
     def size(self) -> int:
@@ -47,6 +55,8 @@ class TextScorer(Scorer):
         self.logistic = mixture.logistic and LogisticScorer(mixture.logistic, corpus)
         self._compiled = [vocabulary.compiled for vocabulary in corpus.vocabularies]
         self._widths = [width(vocabulary) for vocabulary in corpus.vocabularies]
+        # Computing them would be a quarter of a call on one short text.
+        self._factors_by_length = self.calibration.factors(np.arange(512.0))
         # A class without documents gets zeros, so that only its prior rules it out.
         count = corpus.class_count
         log_frequency = np.log(np.where(count, count, count.sum())) - np.log(count.sum())
@@ -58,37 +68,45 @@ class TextScorer(Scorer):
 
     def score(self, rows: Documents, out: Floats) -> None:  # type: ignore[override]
         views = self.bags(rows.texts)
-        factors = self.factors(views)
-        scores = np.empty((factors.shape[1], *out.shape))
+        scores = np.empty((len(self._constants), *out.shape))
         for view, bags in enumerate(views):
             self.score_counts(view, bags, scores[2 * view : 2 * view + 2])
         if self.logistic:
             self.logistic.score(views, scores[-1])
-        scores *= factors.T[:, :, None]
-        np.add(scores.sum(axis=0), self.offsets(views, factors), out=out)
+        self._mix(views, scores, out)
 
-    def factors(self, views: list[Bags]) -> Floats:
-        """Return what each score is multiplied by: documents x scores."""
-        starts = views[0].starts
-        return self.calibration.factors(np.subtract(starts[1:], starts[:-1], dtype=float))
-
-    def offsets(self, views: list[Bags], factors: Floats) -> Floats:
-        """Return the part of the result that no term carries.
-
-        The multinomials' priors, the logistic intercepts and the calibration's bias take
-        the place of the class frequencies, unless no term is known.
-        """
-        starts: Any = sum(bags.starts for bags in views)
-        offsets = (factors[:, :, None] * self._constants).sum(axis=1) + self._bias
-        return np.asarray(offsets * (starts[1:, None] > starts[:-1, None]))
+    def offsets(self, views: list[Bags]) -> Floats:
+        """Return the part of one document's result that no term carries."""
+        out = np.empty((1, len(self._bias)))
+        self._mix(views, np.zeros_like(self._constants)[:, None], out)
+        return np.asarray(out[0])
 
     def bags(self, texts: list[Any]) -> list[Bags]:
         """Return the known terms of the documents, in each view."""
         views = kernels.count_known(self.reader.tokenizer, texts, self._compiled)
-        return [Bags(columns, np.concatenate(([0], ends))) for ends, columns, _ in views]
+        return [Bags(starts, columns) for starts, columns, _ in views]
 
     def score_counts(self, view: int, bags: Bags, out: Floats) -> None:
         """Write the two naive Bayes scores of one view."""
-        rows = bags.rows(self._widths[view])
-        for scorer, scores in zip(self.pairs[view], out, strict=True):
-            scorer.score(rows, scores)
+        starts, columns = bags
+        ones = np.ones(len(columns), np.int8)
+        rows = csr_rows(
+            ones, columns, starts, len(starts) - 1, self._widths[view], "counts"
+        )
+        multinomial, complement = self.pairs[view]
+        multinomial.score(rows, out[0])
+        complement.score(rows, out[1])
+
+    def _mix(self, views: list[Bags], scores: Floats, out: Floats) -> None:
+        """Join the scores.
+
+        The multinomials' priors, the logistic intercepts and the calibration's bias take
+        the place of the class frequencies, unless no term is known.
+        """
+        starts = views[0].starts
+        lengths = starts[1:] - starts[:-1]
+        try:
+            factors = self._factors_by_length.take(lengths, axis=0)
+        except IndexError:
+            factors = self.calibration.factors(lengths.astype(float))
+        kernels.mix_scores(scores, factors, self._constants, self._bias, views, out)

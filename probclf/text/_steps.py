@@ -1,6 +1,7 @@
 """The steps of analysis in plain Python, for what the compiled tokenizer does not do."""
 
 import functools
+import itertools
 import re
 import unicodedata
 from collections.abc import Callable, Iterable
@@ -13,7 +14,7 @@ _RUN_OF_SPACE = re.compile(r"\s{2,}")
 
 def chain(*steps: Callable[[Any], Any]) -> Callable[[Any], Any]:
     """Return a function that takes each step in turn, and pickles if they do."""
-    return functools.partial(_take_steps, steps)
+    return steps[0] if len(steps) == 1 else functools.partial(_take_steps, steps)
 
 
 def _take_steps(steps: Iterable[Callable[[Any], Any]], document: Any) -> Any:
@@ -24,7 +25,7 @@ def _take_steps(steps: Iterable[Callable[[Any], Any]], document: Any) -> Any:
 
 def lower(text: str) -> str:
     """Return the text in lower case."""
-    return require_text(text).lower()
+    return (text if isinstance(text, str) else require_text(text)).lower()
 
 
 def drop_combining_marks(text: str) -> str:
@@ -32,7 +33,7 @@ def drop_combining_marks(text: str) -> str:
     if require_text(text).isascii():
         return text
     text = unicodedata.normalize("NFKD", text)
-    return "".join([char for char in text if not unicodedata.combining(char)])
+    return "".join(itertools.filterfalse(unicodedata.combining, text))
 
 
 def drop_non_ascii(text: str) -> str:
@@ -41,21 +42,30 @@ def drop_non_ascii(text: str) -> str:
     return decomposed.encode("ascii", "ignore").decode()
 
 
-def word_ngrams(
-    sizes: range, stop_words: frozenset[str] | None, tokens: Iterable[str]
-) -> list[str]:
-    """Return the n-grams of the tokens that are not stop words, the shortest first."""
-    words = [token for token in tokens if not stop_words or token not in stop_words]
-    return [
-        " ".join(words[start : start + n]) if n > 1 else words[start]
-        for n in _up_to(sizes, len(words))
-        for start in range(len(words) - n + 1)
-    ]
+def drop_words(stop_words: frozenset[str], tokens: Iterable[str]) -> Iterable[str]:
+    """Return the tokens that are not stop words."""
+    return itertools.filterfalse(stop_words.__contains__, tokens)
+
+
+def word_ngrams(sizes: range, tokens: Iterable[str]) -> list[str]:
+    """Return the n-grams of the tokens, the shortest first."""
+    shifted = [list(tokens)]
+    ngrams = shifted[0].copy() if 1 in sizes else []
+    for n in range(2, min(sizes.stop, len(shifted[0]) + 1)):
+        shifted.append(shifted[-1][1:])
+        if n in sizes:
+            ngrams += map(" ".join, zip(*shifted, strict=False))
+    return ngrams
 
 
 def char_ngrams(sizes: range, text: str) -> list[str]:
     """Return the character n-grams, where a run of white space counts as one space."""
-    return _substrings(sizes, _RUN_OF_SPACE.sub(" ", require_text(text)))
+    text = _RUN_OF_SPACE.sub(" ", require_text(text))
+    return [
+        text[start : start + n]
+        for n in range(sizes.start, min(sizes.stop, len(text) + 1))
+        for start in range(len(text) - n + 1)
+    ]
 
 
 def padded_word_ngrams(sizes: range, text: str) -> list[str]:
@@ -65,19 +75,13 @@ def padded_word_ngrams(sizes: range, text: str) -> list[str]:
     """
     ngrams = []
     for word in require_text(text).split():
-        padded = f" {word} "
-        ngrams += _substrings(sizes, padded) or [padded]
+        padded, length = f" {word} ", len(word) + 2
+        if length <= sizes.start:
+            ngrams.append(padded)
+            continue
+        for n in sizes:
+            if n > length:
+                break
+            for start in range(length - n + 1):
+                ngrams.append(padded[start : start + n])
     return ngrams
-
-
-def _substrings(sizes: range, text: str) -> list[str]:
-    length = len(text)
-    return [
-        text[start : start + n]
-        for n in _up_to(sizes, length)
-        for start in range(length - n + 1)
-    ]
-
-
-def _up_to(sizes: range, largest: int) -> range:
-    return range(sizes.start, min(sizes.stop, largest + 1))

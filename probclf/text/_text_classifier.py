@@ -17,7 +17,12 @@ from probclf._classifier.base import Classifier
 from probclf._classifier.generative import declared_classes
 from probclf._kernels.rows import Rows
 from probclf._types import Floats, Labels
-from probclf._validation.arguments import check_flag, check_priors, check_whole
+from probclf._validation.arguments import (
+    check_choice,
+    check_flag,
+    check_priors,
+    check_whole,
+)
 from probclf._validation.labels import join_classes
 from probclf.text import _evidence
 from probclf.text._corpus import Corpus, extend
@@ -25,8 +30,6 @@ from probclf.text._model import ONE_TEXT, TextModel
 from probclf.text._recipe import Recipe
 from probclf.text._scoring import Documents
 from probclf.text._training import learn
-
-_METHODS = ("auto", "counts", "blend")
 
 
 class TextClassifier(Classifier[TextModel]):
@@ -72,6 +75,8 @@ class TextClassifier(Classifier[TextModel]):
     >>> model.predict(["Claim your prizes"]).tolist(), model.method_
     (['spam'], 'blend')
     """
+
+    _fitted_type = TextModel
 
     def __init__(
         self,
@@ -279,8 +284,7 @@ class TextClassifier(Classifier[TextModel]):
             names, shares = _evidence.by_term(model, views)
         else:
             names, shares = _evidence.by_word(model, text, views)
-        bags = model.scorer.bags([text])
-        offsets = model.scorer.offsets(bags, model.scorer.factors(bags))[0]
+        offsets = model.scorer.offsets(model.scorer.bags([text]))
         return explanation(model, c, other, shares, offsets[c] - offsets[other], names)
 
     def top_features(self, n: int = 10) -> dict[Any, list[tuple[str, float]]]:
@@ -316,8 +320,7 @@ class TextClassifier(Classifier[TextModel]):
         return self._request("partial_fit", aliases)
 
     def _recipe(self) -> Recipe:
-        if not (isinstance(self.method, str) and self.method in _METHODS):
-            raise ValueError(f"method must be one of {_METHODS}; got {self.method!r}")
+        check_choice(self.method, "method", ("auto", "counts", "blend"))
         return Recipe(self.views, self.alpha, self.max_features)  # type: ignore[arg-type]
 
     def _model(
@@ -333,11 +336,6 @@ class TextClassifier(Classifier[TextModel]):
     def _read(self, X: Iterable[str]) -> tuple[TextModel, Rows]:
         model = self._fitted or self._require_fitted()
         return model, cast("Rows", Documents.read(model.recipe.reader, X))
-
-    def _restore(self, fitted: Any) -> None:
-        if not isinstance(fitted, TextModel):
-            raise ValueError("it holds no state of a text classifier")
-        self._fitted = fitted
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

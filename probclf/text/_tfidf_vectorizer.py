@@ -1,5 +1,6 @@
 """Documents as a matrix of term weights: frequent here, and rare elsewhere."""
 
+import functools
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, NoReturn
@@ -11,6 +12,7 @@ from probclf._kernels import text as kernels
 from probclf._kernels.counts import tally
 from probclf._support.errors import not_fitted, warn
 from probclf._types import Floats
+from probclf._validation.arguments import check_flag
 from probclf.text._analysis import DEFAULT_PATTERN
 from probclf.text._count_vectorizer import CountVectorizer, FittedVectorizer
 from probclf.text._counting import Rows, to_matrix
@@ -38,6 +40,11 @@ class FittedTfidf(FittedVectorizer):
                 f"idf_ must hold one number for each of the {len(self.vocabulary)} terms"
                 f" of the vocabulary, and no NaN; it has shape {self.idf.shape}"
             )
+
+    @functools.cached_property
+    def rounded_idf(self) -> NDArray[np.float32]:
+        """The same in single precision."""
+        return np.array(self.idf, np.float32)
 
 
 def inverse_frequency(documents: Any, n_documents: float, smooth: bool = True) -> Floats:
@@ -138,10 +145,15 @@ class TfidfVectorizer(CountVectorizer):
     @property
     def idf_(self) -> NDArray[np.floating]:
         """The inverse document frequency of each term. Assign to it to change it."""
-        idf = getattr(self._require_fitted(), "idf", None)
-        if idf is None:
+        if (
+            not isinstance(fitted := self._require_fitted(), FittedTfidf)
+            or fitted.idf is None
+        ):
             raise AttributeError("idf_ is set only by fitting with use_idf=True")
-        return np.array(idf, self._output_dtype())
+        is_single = np.dtype(self.dtype) == np.float32
+        idf = (fitted.rounded_idf if is_single else fitted.idf).view()
+        idf.flags.writeable = False
+        return idf
 
     @idf_.setter
     def idf_(self, weights: ArrayLike) -> None:
@@ -158,7 +170,7 @@ class TfidfVectorizer(CountVectorizer):
         frequencies = np.zeros(len(fitted.vocabulary), np.int32)
         for batch in batches:
             tally(batch.numbers, frequencies)
-        if not (n_documents := sum(len(batch.ends) for batch in batches)):
+        if not (n_documents := sum(batch.n_rows for batch in batches)):
             raise ValueError("raw_documents is empty, so there are no frequencies to learn")
         idf = inverse_frequency(frequencies, n_documents, bool(self.smooth_idf))
         return _with_idf(fitted, idf), batches
@@ -172,7 +184,7 @@ class TfidfVectorizer(CountVectorizer):
     def _output_dtype(self) -> np.dtype[Any]:
         self._check_choice("norm", tuple(_NORMS))
         for flag in ("use_idf", "smooth_idf", "sublinear_tf"):
-            self._check_flag(flag)
+            check_flag(getattr(self, flag), flag)
         dtype = super()._output_dtype()
         return dtype if dtype == np.float32 else np.dtype(np.float64)
 
@@ -186,7 +198,7 @@ class TfidfVectorizer(CountVectorizer):
         def weigh(batch: Rows, first_row: int) -> Floats:
             weights = kernels.weigh(*batch, idf, *options)
             if not (finite := np.isfinite(weights)).all():
-                row = first_row + np.searchsorted(batch.ends, finite.argmin(), side="right")
+                row = first_row + batch.row_of(finite.argmin())
                 raise ValueError(
                     f"document {row} holds a term that none did in fit, so its idf is"
                     " infinite: fit with smooth_idf=True"

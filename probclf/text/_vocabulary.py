@@ -2,7 +2,7 @@
 
 import functools
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import Any, Self
 
 import numpy as np
@@ -42,21 +42,12 @@ class Vocabulary(PickledAsStored):
     def given(cls, terms: Mapping[str, int] | Iterable[str]) -> Self:
         """Check and take a user's vocabulary."""
         if isinstance(terms, Mapping):
-            by_column = {column: term for term, column in terms.items()}
-            if len(by_column) < len(terms):
-                raise ValueError("vocabulary has repeated indices: give each term its own")
-            if gaps := set(range(len(terms))) - by_column.keys():
-                raise ValueError(
-                    f"vocabulary has {len(terms)} terms but doesn't contain index"
-                    f" {min(gaps)}: number them from 0, without gaps"
-                )
-            names = [by_column[column] for column in range(len(terms))]
+            names = _by_column(terms)
         else:
             names = sorted(terms) if isinstance(terms, set | frozenset) else list(terms)
         if not names:
             raise ValueError("empty vocabulary: give some terms, or None to learn them")
-        require_strings("vocabulary", names)
-        table = terms_of(names)
+        table = terms_of(names, "vocabulary")
         if len(table) < len(names):
             ((repeated, _),) = Counter(names).most_common(1)
             raise ValueError(f"Duplicate term in vocabulary: {repeated!r}")
@@ -82,17 +73,27 @@ class Vocabulary(PickledAsStored):
         return cls(restore_terms(**state))
 
 
-def require_strings(name: str, terms: Iterable[object]) -> None:
-    """Refuse a parameter that lists anything but strings."""
-    for term in terms:
-        if not isinstance(term, str):
-            raise TypeError(f"{name} must hold strings; got {term!r}")
+def _by_column(columns: Mapping[str, int]) -> list[str]:
+    terms = dict(zip(columns.values(), columns, strict=True))
+    if len(terms) < len(columns):
+        raise ValueError("vocabulary has repeated indices: give each term its own")
+    try:
+        return [*map(terms.__getitem__, range(len(terms)))]
+    except KeyError as gap:
+        raise ValueError(
+            f"vocabulary has {len(terms)} terms but doesn't contain index {gap}: number"
+            " them from 0, without gaps"
+        ) from None
 
 
-def terms_of(strings: Iterable[str]) -> kernels.Terms:
-    """Return the distinct strings as a compiled set."""
+def terms_of(strings: Collection[str], name: str = "terms") -> kernels.Terms:
+    """Return the distinct strings of a parameter as a compiled set."""
     terms = kernels.Terms()
-    terms.add_packed(kernels.pack(strings))
+    try:
+        terms.add_packed(kernels.pack(strings))
+    except TypeError:
+        other = next(term for term in strings if not isinstance(term, str))
+        raise TypeError(f"{name} must hold strings; got {other!r}") from None
     return terms
 
 

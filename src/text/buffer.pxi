@@ -1,6 +1,7 @@
 # Memory that can grow while the GIL is released.
 
 cimport cython
+from cpython.buffer cimport PyBUF_WRITABLE, PyBuffer_Release, PyObject_GetBuffer
 from cpython.bytearray cimport PyByteArray_AS_STRING, PyByteArray_FromStringAndSize
 from libc.stdint cimport uint8_t, uint64_t
 from libc.string cimport memcpy, memset
@@ -10,6 +11,9 @@ import numpy as np
 cdef enum:
     SLACK = 64  # bytes past the end of every buffer that a wide load or store may touch
     SMALL = 1 << 16  # below this, making an array costs more than using it
+
+# Looked up once, for calls on a single document.
+cdef object new_array = np.empty, INT32 = np.dtype(np.int32), INT64 = np.dtype(np.int64)
 
 
 @cython.final
@@ -25,7 +29,7 @@ cdef class Buffer:
     cdef inline void* reserve(self, size_t size) except NULL nogil:
         """Make room for `size` bytes, keeping the contents, and return their address."""
         if size + SLACK > self.capacity:
-            self.grow(max(size + SLACK, 2 * self.capacity, <size_t>4096))
+            self.grow(size + SLACK)
         return self.data
 
     cdef inline void* reserve_zeros(self, size_t size) except NULL nogil:
@@ -36,7 +40,10 @@ cdef class Buffer:
             self.zeroed = size
         return self.data
 
-    cdef int grow(self, size_t capacity) except -1 with gil:
+    cdef int grow(self, size_t needed) except -1 with gil:
+        # Long strides save copies, and pages that are never written take no memory.
+        cdef size_t step = min(3 * self.capacity, self.capacity + (1 << 24))
+        cdef size_t capacity = max(needed, self.capacity + step, <size_t>448)
         cdef uint8_t[::1] view
         cdef uint8_t* larger
         if capacity < SMALL:
@@ -53,8 +60,13 @@ cdef class Buffer:
 
     cdef object copy_as(self, dtype, Py_ssize_t count):
         """Return a copy of the first `count` items."""
-        self.reserve(0)
-        return np.frombuffer(self.array, dtype, count).copy()
+        cdef Py_buffer view
+        array = new_array(count, dtype)
+        PyObject_GetBuffer(array, &view, PyBUF_WRITABLE)
+        if count:
+            memcpy(view.buf, self.data, view.len)
+        PyBuffer_Release(&view)
+        return array
 
 
 cdef inline uint64_t load64(const uint8_t* source) noexcept nogil:

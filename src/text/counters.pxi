@@ -4,10 +4,10 @@
 # finds repeats in one step. A finished vocabulary is shared and calls may be tiny, so
 # there nothing may have the vocabulary's size: the row is sorted, and its runs counted.
 #
-# Rows come back as three arrays: where each row ends, the numbers, and the counts.
+# Rows come back as in CSR: where each starts and the last ends, the numbers, the counts.
 
 cimport cython
-from libc.stdint cimport int32_t, int64_t, uint64_t
+from libc.stdint cimport int32_t, int64_t, uint32_t, uint64_t
 from libc.string cimport memset
 
 import numpy as np
@@ -19,7 +19,8 @@ cdef extern from "Python.h" nogil:
 
 cdef enum:
     SHORT_ROW = 64  # up to here, comparing all pairs beats a radix sort
-    MAX_DIGIT_BITS = 9
+    MAX_DIGIT_BITS = 11
+    MOST_ENTRIES = 1 << 24  # then their numbering starts anew, so that 32 bits hold it
 
 cdef struct Row:
     int32_t* numbers
@@ -33,11 +34,12 @@ cdef struct Frequency:
 @cython.final
 @cython.internal
 cdef class RowWriter:
-    cdef Buffer ends, numbers, counts
+    cdef Buffer starts, numbers, counts
     cdef Py_ssize_t n_rows, size
 
     def __cinit__(self):
-        self.ends, self.numbers, self.counts = Buffer(), Buffer(), Buffer()
+        self.starts, self.numbers, self.counts = Buffer(), Buffer(), Buffer()
+        self.starts.reserve_zeros(sizeof(int64_t))
 
     cdef inline int begin(self, Py_ssize_t most, Row* row) except -1 nogil:
         """Point `row` at room for `most` entries, with their counts at zero."""
@@ -50,15 +52,15 @@ cdef class RowWriter:
     cdef inline int end(self, Py_ssize_t size) except -1 nogil:
         self.size += size
         self.n_rows += 1
-        self.ends.reserve(self.n_rows * sizeof(int64_t))
-        (<int64_t*>self.ends.data)[self.n_rows - 1] = self.size
+        self.starts.reserve((self.n_rows + 1) * sizeof(int64_t))
+        (<int64_t*>self.starts.data)[self.n_rows] = self.size
         return 0
 
     cdef tuple arrays(self):
         return (
-            self.ends.copy_as(np.int64, self.n_rows),
-            self.numbers.copy_as(np.int32, self.size),
-            self.counts.copy_as(np.int32, self.size),
+            self.starts.copy_as(INT64, self.n_rows + 1),
+            self.numbers.copy_as(INT32, self.size),
+            self.counts.copy_as(INT32, self.size),
         )
 
 
@@ -70,10 +72,12 @@ cdef class Learner:
     cdef bint keeps_frequencies
     cdef Buffer totals
     cdef Buffer latest  # each term's last entry, counting from 1 through all the rows
+    cdef Buffer places  # of each of a document's terms in its row
     cdef int64_t n_entries
 
     def __cinit__(self, bint keeps_frequencies):
-        self.terms, self.totals, self.latest = Terms(), Buffer(), Buffer()
+        self.terms, self.totals = Terms(), Buffer()
+        self.latest, self.places = Buffer(), Buffer()
         self.keeps_frequencies = keeps_frequencies
 
     def frequencies(self):
@@ -81,7 +85,7 @@ cdef class Learner:
         if not self.keeps_frequencies:
             return None
         self.totals.reserve_zeros(self.terms.count * sizeof(Frequency))
-        return self.totals.copy_as(np.int64, 2 * self.terms.count).reshape(-1, 2)
+        return self.totals.copy_as(INT64, 2 * self.terms.count).reshape(-1, 2)
 
     cdef int count(self, Batch batch, View view, RowWriter rows) except -1 nogil:
         cdef Row row
@@ -94,27 +98,29 @@ cdef class Learner:
         return 0
 
     cdef Py_ssize_t collapse(
-        self, int32_t* numbers, Py_ssize_t count, Row row
+        self, const int32_t* numbers, Py_ssize_t count, Row row
     ) except -1 nogil:
-        """Fill a row and return its size. Each number gives way to its place in it."""
-        cdef int64_t* latest = <int64_t*>self.latest.reserve_zeros(
-            self.terms.count * sizeof(int64_t)
-        )
+        """Fill a row and return its size."""
+        cdef size_t n_bytes = self.terms.count * sizeof(uint32_t)
+        cdef uint32_t* latest = <uint32_t*>self.latest.reserve_zeros(n_bytes)
+        cdef int32_t* places = <int32_t*>self.places.reserve(count * sizeof(int32_t))
+        if self.n_entries > MOST_ENTRIES:
+            memset(latest, 0, n_bytes)
+            self.n_entries = 0
         cdef int64_t entry, place, first = self.n_entries + 1
         cdef Py_ssize_t i, size = 0
-        cdef int32_t number
+        # No address here depends on `latest`, so its cache misses overlap.
         for i in range(count):
             prefetch(latest + numbers[min(i + 16, count - 1)])
-            number = numbers[i]
             # An entry from before this row wraps round to a huge place: no branch needed.
-            entry = latest[number] - first
+            entry = <int64_t>latest[numbers[i]] - first
             place = min(<size_t>entry, <size_t>size)
-            row.numbers[size] = number
             size += entry < 0
-            latest[number] = first + place
-            numbers[i] = place
+            latest[numbers[i]] = first + place
+            places[i] = place
         for i in range(count):
-            row.counts[numbers[i]] += 1
+            row.numbers[places[i]] = numbers[i]
+            row.counts[places[i]] += 1
         self.n_entries += size
         return size
 
@@ -200,23 +206,21 @@ def count_known(Tokenizer tokenizer not None, list documents, list vocabularies 
     return [(<RowWriter>rows).arrays() for rows in writers]
 
 
-def renumber(int64_t[::1] ends, int32_t[::1] numbers, int32_t[::1] counts, columns):
-    """Replace numbers by columns, in place, and drop the entries whose column is -1.
-
-    Return how many entries remain.
-    """
+def renumber(int64_t[::1] starts, int32_t[::1] numbers, int32_t[::1] counts, columns):
+    """Replace numbers by columns, in place, and drop the entries whose column is -1."""
     cdef const int32_t[::1] column_of = columns
     cdef Py_ssize_t row, i, start = 0, kept = 0
-    cdef int32_t column
+    cdef int32_t column, signs = 0
     with nogil:
-        for row in range(ends.shape[0]):
-            for i in range(start, ends[row]):
-                column = column_of[numbers[i]]
+        for i in range(numbers.shape[0]):
+            numbers[i] = column = column_of[numbers[i]]
+            signs |= column
+        for row in range(1, starts.shape[0] if signs < 0 else 0):
+            for i in range(start, starts[row]):
+                column = numbers[i]
                 numbers[kept], counts[kept] = column, counts[i]
                 kept += column != ABSENT
-            start = ends[row]
-            ends[row] = kept
-    return kept
+            start, starts[row] = starts[row], kept
 
 
 cdef Py_ssize_t count_by_rank(const int32_t* values, int count, Row row) noexcept nogil:
@@ -239,7 +243,9 @@ cdef int32_t* radix_sort(
 ) noexcept nogil:
     """Sort values below `bound`, and return where they lie: in place or in `scratch`."""
     cdef int bits = 64 - leading_zeros(bound)
-    cdef int n_digits = (bits + MAX_DIGIT_BITS - 1) // MAX_DIGIT_BITS
+    # There are at most a few buckets for each value.
+    cdef int widest = min(<int>MAX_DIGIT_BITS, 66 - leading_zeros(count))
+    cdef int n_digits = (bits + widest - 1) // widest
     cdef int shift = 0, width = (bits + n_digits - 1) // n_digits
     cdef int32_t digit, n_buckets
     cdef int32_t places[1 << MAX_DIGIT_BITS]

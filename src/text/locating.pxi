@@ -25,4 +25,4 @@ def locate(Tokenizer tokenizer, str document not None, Py_ssize_t number, Terms 
     size = np.max(bounds, initial=0)
     text = np.frombuffer(ngrams.text[:size] if size else b"", np.uint8)
     before = np.append(0, np.cumsum(text != ord(" ")))
-    return before[np.asarray(bounds)], batch.numbers.copy_as(np.int32, count)
+    return before[np.asarray(bounds)], batch.numbers.copy_as(INT32, count)

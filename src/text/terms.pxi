@@ -2,8 +2,8 @@
 #
 # The terms lie packed in one buffer, under an open-addressing table with linear probing.
 # A slot holds a term of up to 16 bytes whole, so most look-ups touch one cache line. For
-# a longer term it holds a digest, and a match is confirmed against the text. Terms go in
-# blocks: all of a block's slots are prefetched before the first is probed.
+# a longer term it holds a digest, and a match is confirmed against the text. Each term is
+# hashed, and its slot prefetched, while one some way before it is probed.
 
 cimport cython
 from cpython.unicode cimport PyUnicode_DecodeUTF8
@@ -21,7 +21,9 @@ cdef extern from * nogil:
 
 cdef enum:
     INLINE = 16  # the bytes of a term that a slot can hold
-    BLOCK = 64
+    BLOCK = 512  # the terms for which room is made at a time
+    AHEAD = 24
+    RING = 32
     ABSENT = -1
 
 cdef struct Span:
@@ -184,22 +186,25 @@ cdef class Terms:
         cdef Slot* slots = <Slot*>self.slots.data
         cdef Slot* end = slots + (<size_t>1 << self.bits)
         cdef int shift = 64 - self.bits
-        cdef Key keys[BLOCK]
-        cdef Slot* homes[BLOCK]
+        cdef Key keys[RING]
+        cdef Slot* homes[RING]
         cdef Slot* slot
         cdef Key key
-        cdef Py_ssize_t i, start
+        cdef Py_ssize_t i, j, start, lead = min(<Py_ssize_t>AHEAD, block.count)
 
-        for i in range(block.count):
-            start = block.first[i].start
-            key = key_of(block.text + start, block.last[i].stop - start)
-            slot = slots + (mix(key.head, key.tail) >> shift)
-            prefetch(slot)
-            prefetch(<uint8_t*>slot + 64)  # the slot, or the probes after it, run on
-            keys[i], homes[i] = key, slot
-
-        for i in range(block.count):
-            key, slot = keys[i], homes[i]
+        for j in range(block.count + lead):
+            if j < block.count:
+                start = block.first[j].start
+                key = key_of(block.text + start, block.last[j].stop - start)
+                slot = slots + (mix(key.head, key.tail) >> shift)
+                prefetch(slot)
+                prefetch(<uint8_t*>slot + 64)  # the slot, or the probes after it, run on
+                keys[j & RING - 1] = key
+                homes[j & RING - 1] = slot
+            i = j - lead
+            if i < 0:
+                continue
+            key, slot = keys[i & RING - 1], homes[i & RING - 1]
             while slot.number != ABSENT:
                 if (slot.key.head ^ key.head) | (slot.key.tail ^ key.tail) == 0 and (
                     key.tail != LONG or self.equals(slot.number, &block, i)

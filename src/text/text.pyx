@@ -12,6 +12,7 @@ The parts are included in one module so that the C compiler can inline across th
 
 include "buffer.pxi"
 include "packing.pxi"
+include "batching.pxi"
 include "terms.pxi"
 include "ordering.pxi"
 include "unicode.pxi"
@@ -21,3 +22,4 @@ include "locating.pxi"
 include "counters.pxi"
 include "weighting.pxi"
 include "descent.pxi"
+include "scoring.pxi"

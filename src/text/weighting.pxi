@@ -13,7 +13,7 @@ SUBLINEAR = 1 + np.log(np.arange(SMALL_COUNTS).clip(1))
 
 
 def weigh(
-    const int64_t[::1] ends,
+    const int64_t[::1] starts,
     const int32_t[::1] columns,
     const int32_t[::1] counts,
     const double[::1] idf,
@@ -25,13 +25,13 @@ def weigh(
     result = np.empty(counts.shape[0])
     cdef double[::1] weights = result
     cdef bint uses_idf = idf is not None
-    cdef Py_ssize_t row, i, start = 0
+    cdef Py_ssize_t row, i
     cdef int32_t count
     cdef double weight, size
     with nogil:
-        for row in range(ends.shape[0]):
+        for row in range(starts.shape[0] - 1):
             size = 0
-            for i in range(start, ends[row]):
+            for i in range(starts[row], starts[row + 1]):
                 weight = count = 1 if binary else counts[i]
                 if sublinear:
                     weight = SUBLINEAR[count] if count < SMALL_COUNTS else 1 + log(count)
@@ -41,7 +41,6 @@ def weigh(
                 size += weight * weight if norm == 2 else fabs(weight)
             if norm and size:
                 size = sqrt(size) if norm == 2 else size
-                for i in range(start, ends[row]):
+                for i in range(starts[row], starts[row + 1]):
                     weights[i] /= size
-            start = ends[row]
     return result

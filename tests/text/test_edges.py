@@ -184,3 +184,21 @@ def test_a_vocabulary_can_be_assigned():
 def test_inverse_transform_checks_its_matrix(X):
     with pytest.raises(ValueError, match=r"^X "):
         CountVectorizer().fit(["aa bb"]).inverse_transform(X)
+
+
+def test_the_matrices_of_small_calls_are_independent():
+    vectorizer = CountVectorizer().fit(["aa bb cc"])
+    first = vectorizer.transform(["cc aa cc"])
+    first.check_format()
+    assert first.has_canonical_format
+    first.resize(3, 1)
+    first *= 5
+    second = vectorizer.fit_transform(["cc bb aa bb"])
+    assert not second.has_sorted_indices
+    assert second.toarray().tolist() == [[1, 2, 1]]
+
+
+def test_a_matrix_is_not_taken_for_documents():
+    X = CountVectorizer().fit_transform(["aa bb"])
+    with pytest.raises(TypeError, match="pass the texts themselves"):
+        CountVectorizer().fit(X)

@@ -44,3 +44,14 @@ def test_rows_are_sorted_for_any_number_of_digits(n_terms):
 def test_a_number_out_of_range_is_an_error(number):
     with pytest.raises(IndexError):
         terms_of(["aa"]).strings(np.array([number], np.int32))
+
+
+def test_rows_stay_right_after_the_numbering_of_entries_starts_anew():
+    learner, words = kernels.Learner(False), [*map(str, range(1 << 16))]
+    batch = [kernels.pack([*words, "7"])] * 10
+    for _ in range(27):  # over 2**24 entries
+        [(starts, numbers, counts)], _ = kernels.learn(
+            kernels.Tokenizer(), batch, [learner]
+        )
+        assert (np.diff(starts) == len(words)).all()
+        assert (counts == 1 + (numbers == 7)).all()

@@ -116,3 +116,8 @@ def test_saving_and_pickling_are_exact(documents, tmp_path):
     vectorizer.save(tmp_path / "model")
     for twin in (probclf.load(tmp_path / "model"), pickle.loads(pickle.dumps(vectorizer))):
         assert (twin.transform(documents) != vectorizer.transform(documents)).nnz == 0
+
+
+def test_an_edit_of_idf_is_refused_and_not_lost():
+    with pytest.raises(ValueError, match="read-only"):
+        TfidfVectorizer().fit(["aa bb"]).idf_[0] = 0

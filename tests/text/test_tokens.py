@@ -58,10 +58,10 @@ def test_tokens_by_hand(text, expected):
 @given(st.lists(st.lists(st.sampled_from(AWKWARD), max_size=60).map("".join), max_size=4))
 def test_every_view_equals_its_twin(texts):
     all_terms, all_rows, _ = learn(texts, list(VIEWS.values()))
-    for view, terms, (ends, numbers, counts) in zip(
+    for view, terms, (starts, numbers, counts) in zip(
         VIEWS, all_terms, all_rows, strict=True
     ):
-        for text, start, stop in zip(texts, [0, *ends], ends, strict=False):
+        for text, start, stop in zip(texts, starts[:-1], starts[1:], strict=True):
             row = zip(terms.strings(numbers[start:stop]), counts[start:stop], strict=True)
             assert dict(row) == Counter(twin.terms_of(text, view))
 
