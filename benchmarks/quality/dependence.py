@@ -6,13 +6,11 @@ and predicting all the splits.
 """
 
 import argparse
-import os
 import time
-from pathlib import Path
 from typing import Any
 
 import numpy as np
-from tables import TABLES, splits
+from tables import TABLES, parse, splits
 
 from probclf import AODE, BoostedNB, MixedNB, NBTree, OutputCodeNB, TreeAugmentedNB
 
@@ -36,17 +34,8 @@ def measure(model: Any, problems: list[tuple[Any, ...]]) -> tuple[float, float]:
 def main() -> None:
     """Print two Markdown tables."""
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument(
-        "folder",
-        nargs="?",
-        type=Path,
-        default=os.environ.get("PROBCLF_DATA"),
-        help="holds tables/NAME.csv, whose last column is `class` (PROBCLF_DATA)",
-    )
     parser.add_argument("--marginalise", action="store_true", help="keep cells missing")
-    options = parser.parse_args()
-    if options.folder is None:
-        parser.error("name the folder of data, or set PROBCLF_DATA")
+    options = parse(parser)
     tables = [[*splits(options.folder, name, not options.marginalise)] for name in TABLES]
     TreeAugmentedNB().fit([[0], [1]], [0, 1]).predict([[0]])  # imports what it needs
     results = np.array([[measure(m, table) for table in tables] for m in MODELS.values()])

@@ -52,9 +52,8 @@ def accuracy(model: Any, folder: Path, name: str, missing_as_level: bool = False
     return 100 * float(np.mean(scores))
 
 
-def main() -> None:
-    """Print a Markdown table."""
-    parser = argparse.ArgumentParser(description=__doc__)
+def parse(parser: argparse.ArgumentParser) -> argparse.Namespace:
+    """Return the command's options, with the folder of data among them."""
     parser.add_argument(
         "folder",
         nargs="?",
@@ -62,8 +61,14 @@ def main() -> None:
         default=os.environ.get("PROBCLF_DATA"),
         help="holds tables/NAME.csv, whose last column is `class` (PROBCLF_DATA)",
     )
-    if (folder := parser.parse_args().folder) is None:
+    if (options := parser.parse_args()).folder is None:
         parser.error("name the folder of data, or set PROBCLF_DATA")
+    return options
+
+
+def main() -> None:
+    """Print a Markdown table."""
+    folder = parse(argparse.ArgumentParser(description=__doc__)).folder
     print("| `numeric=` |", " | ".join(TABLES), "|\n|---|" + "--:|" * len(TABLES))
     rows = [(numeric, False) for numeric in ("gaussian", "kernel", "quantiles", "mdl")]
     for numeric, as_level in (*rows, ("mdl", True)):

@@ -1,4 +1,4 @@
-"""Leave-one-out, calibration and least-risk decisions."""
+"""Leave-one-out, calibration, least-risk decisions, and other wrappers of a model."""
 
 import functools
 from collections.abc import Callable
@@ -62,6 +62,19 @@ def _route(model: Any, X: Any, y: Any) -> object:
     return model.decide(X, Loss.reject(0.2, -1))
 
 
+def _wrapped(name: str, library: str) -> Call:
+    """Fit an estimator that is made of multinomials, and predict."""
+    X, y = _news()
+    inner = [estimator(library, "MultinomialNB", alpha=alpha) for alpha in ALPHAS[2:5]]
+    arguments = {
+        "MinimumRiskClassifier": {"estimator": inner[0], "loss": 1 - np.eye(len(set(y)))},
+        "ModelAverage": {"hypotheses": inner},
+        "OutputCodeNB": {"estimator": inner[0]},
+    }
+    model = estimator(library, name, **arguments[name])
+    return lambda: model.fit(X, y).predict(X)
+
+
 def _ours(title: str, call: Callable[..., Any], name: str, data: Any) -> Case:
     return Case(title.format(name), partial(_on_fitted, call, name, data), has_peer=False)
 
@@ -86,5 +99,9 @@ CASES = [
     Case(
         "News20x, 20 classes: decide, with a reject action",
         partial(_on_fitted, _route, "MultinomialNB", _STACKED),
+    ),
+    *(
+        Case(f"20news: {name} fit and predict", partial(_wrapped, name), has_peer=False)
+        for name in ("MinimumRiskClassifier", "ModelAverage", "OutputCodeNB")
     ),
 ]
