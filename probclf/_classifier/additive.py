@@ -165,13 +165,21 @@ def compared_classes(model: Model, rows: Rows, label: Any, against: Any) -> tupl
     if len(model.classes) < 2:
         raise ValueError("explain compares two classes, and the model has seen only one")
     ranking = model.posterior.top_k(rows, 2)[0][0].tolist()
-    c = None if label is None else _position(model, label, "label")
-    other = None if against is None else _position(model, against, "against")
+    c = None if label is None else class_position(model, label, "label")
+    other = None if against is None else class_position(model, against, "against")
     c = next(k for k in ranking if k != other) if c is None else c
     other = next(k for k in ranking if k != c) if other is None else other
     if model.log_prior[c] == model.log_prior[other] == -np.inf:
         raise ValueError("label and against both have prior 0, so their odds are 0 / 0")
     return c, other
+
+
+def class_position(model: Model, label: Any, name: str) -> int:
+    """Return where the label that an argument gives is among the classes."""
+    position = find_labels(model.classes, encode_labels([label], None, name)[0])[0]
+    if position < 0:
+        raise ValueError(f"{name}={label!r} is not one of classes_")
+    return int(position)
 
 
 def explanation(
@@ -233,13 +241,6 @@ def _as_one_row(x: MatrixLike) -> MatrixLike:
     if scipy.sparse.issparse(x) or isinstance(x, np.ndarray):
         return x.reshape(1, -1) if x.ndim == 1 else x
     return [x] if not hasattr(x, "columns") and np.ndim(x) == 1 else x
-
-
-def _position(model: Model, label: Any, name: str) -> int:
-    position = find_labels(model.classes, encode_labels([label], None, name)[0])[0]
-    if position < 0:
-        raise ValueError(f"{name}={label!r} is not one of classes_")
-    return int(position)
 
 
 def _names(model: Model, given: ArrayLike | None) -> NDArray[Any]:

@@ -79,13 +79,9 @@ class Summary(Model):
         statistics = model.statistics
         model.family.check(statistics)
         check_flag(model.declared, "declared")
-        if not isinstance(model.prior, str) or model.prior not in (
-            "frequencies",
-            "uniform",
-        ):
-            model = replace(
-                model, prior=check_priors(model.prior, model.classes, "its prior")
-            )
+        if not (isinstance(model.prior, str) and model.prior in ("frequencies", "uniform")):
+            prior = check_priors(model.prior, model.classes, "its prior")
+            model = replace(model, prior=prior)
         shape = (len(model.classes), model.features.count)
         if (statistics.n_classes, statistics.n_features) != shape:
             raise ValueError("its statistics do not match its classes and features")

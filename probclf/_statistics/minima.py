@@ -13,6 +13,7 @@ from probclf._kernels.counts import group
 from probclf._kernels.rows import Rows
 from probclf._statistics import Statistics
 from probclf._statistics.counts import Counts
+from probclf._statistics.levels import spread
 from probclf._statistics.table import Table
 from probclf._support.state import Storable
 from probclf._types import Codes, Floats, Indices
@@ -130,8 +131,7 @@ class ShiftedCounts(Statistics):
         return type(self)(counts, _join([self.minima, other.minima]))
 
     def relabel(self, positions: Indices, n_classes: int) -> Self:
-        seen = np.zeros(n_classes)
-        seen[positions] = self.minima.seen
+        seen = spread(self.minima.seen, positions, n_classes)
         classes = positions[self.minima.classes].astype(np.int32)
         minima = replace(self.minima, seen=seen, classes=classes)
         return type(self)(self.counts.relabel(positions, n_classes), minima)

@@ -141,9 +141,8 @@ class PairCounts(Statistics):
             [singles.starts[j] + moves.get(j, np.arange(n)) for j, n in enumerate(sizes)]
         )
         for j, block in self.blocks(self.pairs):
-            pairs[:, offsets[now[starts[j] : starts[j + 1]], None] + now[: starts[j]]] = (
-                block
-            )
+            firsts = offsets[now[starts[j] : starts[j + 1]], None]
+            pairs[:, firsts + now[: starts[j]]] = block
         return pairs
 
 

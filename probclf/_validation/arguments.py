@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from probclf._support.state import Storable
-from probclf._types import Floats, Labels, Mask, Seed
+from probclf._types import Floats, Indices, Labels, Mask, Seed
+from probclf._validation.labels import encode_labels, find_labels
 
 
 def check_flag(value: Any, name: str) -> bool:
@@ -154,6 +155,17 @@ def mismatch(given: Collection[Any], wanted: Collection[Any]) -> str:
                 f"{fault} {odd[:5]}" + f" and {len(odd) - 5} more" * (len(odd) > 5)
             )
     return f"it {', and '.join(faults)}"
+
+
+def check_known(y: Any, n_rows: int, classes: Labels) -> Indices:
+    """Return the position of each row's label among the classes of a fitted model."""
+    labels, codes = encode_labels(y, n_rows)
+    if ((positions := find_labels(classes, labels)) < 0).any():
+        unknown = labels[positions < 0][:5].tolist()
+        raise ValueError(
+            f"y holds {unknown}, which the model has not seen: drop those rows"
+        )
+    return positions[codes]
 
 
 def check_learned(priors: Floats, classes: Labels, learned: Mask) -> None:

@@ -2,8 +2,8 @@
 
 import itertools
 import math
-from collections.abc import Iterator
-from functools import cached_property
+from collections.abc import Callable, Iterator
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -56,13 +56,10 @@ class Partitions:
                 for ours, theirs in zip(self.known_sizes, other.known_sizes, strict=True)
             ):
                 return other.delayed
-            n_values, cut = sum(other.sizes), other._rows
+            cut: Callable[[int, int], Any] = other._rows
+            n_values = sum(other.sizes)
         else:
-            by_position = getattr(values, "iloc", values)
-            n_values, cut = (
-                len(values),
-                lambda start, stop: in_memory(by_position[start:stop]),
-            )
+            n_values, cut = len(values), partial(_slice, getattr(values, "iloc", values))
         if n_values != sum(self.sizes):
             raise ValueError(f"{name} has {n_values} rows, and X has {sum(self.sizes)}")
         return [cut(*pair) for pair in itertools.pairwise(self._bounds.tolist())]
@@ -92,6 +89,10 @@ def _settled(block: Any) -> Any:
         return list(block)
     # The chunks that Dask itself calls sparse are those of the package `sparse`.
     return block.to_scipy_sparse() if hasattr(block, "to_scipy_sparse") else block
+
+
+def _slice(values: Any, start: int, stop: int) -> Any:
+    return in_memory(values[start:stop])
 
 
 def _window(skip: int, size: int, *blocks: Any) -> list[Any]:

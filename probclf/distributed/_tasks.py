@@ -1,5 +1,6 @@
 """The graphs of tasks that fit a model, and that apply one."""
 
+import contextlib
 import copy
 import itertools
 import sys
@@ -145,7 +146,7 @@ def _compute(task: Any) -> Any:
 
 def _summarize(blank: Any, number: int, X: Any, y: Any, weights: Any = None) -> Any:
     """Return the model of one partition, or None if it has nothing to teach."""
-    try:
+    with _in_partition(number):
         n_rows = count_rows(X)
         for name, values in (("y", y), ("sample_weight", weights)):
             if values is not None and len(values) != n_rows:
@@ -155,9 +156,6 @@ def _summarize(blank: Any, number: int, X: Any, y: Any, weights: Any = None) -> 
         if not n_rows or (weights is not None and not np.any(weights)):
             return None
         return copy.copy(blank).partial_fit(X, y, sample_weight=weights)
-    except (ValueError, TypeError) as error:
-        error.add_note(f"This is in partition {number}, whose rows are counted from 0.")
-        raise
 
 
 def _merge(*models: Any) -> Any:
@@ -166,8 +164,14 @@ def _merge(*models: Any) -> Any:
 
 
 def _answer(model: Any, method: str, number: int, X: Any, nothing: Any) -> Any:
-    try:
+    with _in_partition(number):
         return getattr(model, method)(X) if count_rows(X) else nothing
+
+
+@contextlib.contextmanager
+def _in_partition(number: int) -> Iterator[None]:
+    try:
+        yield
     except (ValueError, TypeError) as error:
         error.add_note(f"This is in partition {number}, whose rows are counted from 0.")
         raise

@@ -16,11 +16,11 @@ from probclf._types import Floats, Labels, MatrixLike, Seed
 from probclf._validation.arguments import (
     check_amounts,
     check_choice,
+    check_known,
     check_seed,
-    check_weights,
     check_whole,
+    weights_or_ones,
 )
-from probclf._validation.labels import encode_labels, find_labels
 from probclf.ensemble._hypotheses import MOST_DRAWS, RULES, Hypotheses, check_members
 from probclf.linear_model import LogisticRegression
 
@@ -234,15 +234,9 @@ class ModelAverage(Classifier[Any]):
 def _of_labels(member: Classifier[Any], X: MatrixLike, y: Any, sample_weight: Any) -> float:
     """Return log P(y | X) under a fitted classifier."""
     log_p = member.predict_log_proba(X)
-    labels, codes = encode_labels(y, len(log_p))
-    if ((columns := find_labels(member.classes_, labels)) < 0).any():
-        unknown = labels[columns < 0][:5].tolist()
-        raise ValueError(f"y holds the labels {unknown}, which the hypotheses do not know")
-    terms = log_p[np.arange(len(codes)), columns[codes]]
-    weights = check_weights(sample_weight, len(codes))
-    return float(
-        terms.sum() if weights is None else terms[weights > 0] @ weights[weights > 0]
-    )
+    terms = log_p[np.arange(len(log_p)), check_known(y, len(log_p), member.classes_)]
+    weights = weights_or_ones(sample_weight, len(terms))
+    return float(terms[weights > 0] @ weights[weights > 0])
 
 
 def _marginal(member: Any, first: Any, X: MatrixLike, sample_weight: Any) -> float:
@@ -259,15 +253,12 @@ def _marginal(member: Any, first: Any, X: MatrixLike, sample_weight: Any) -> flo
             f" marginal likelihoods cannot be compared. {remedy}"
         )
     model, rows = member._read(X)
-    constants = np.empty(rows.n_rows)
-    map_blocks(
-        lambda block, out: np.copyto(out, model.family.log_constant(block)),
-        rows,
-        1,
-        constants,
-    )
-    weights = check_weights(sample_weight, rows.n_rows)
-    return total + float(constants.sum() if weights is None else constants @ weights)
+
+    def fill(block: Rows, out: Floats) -> None:
+        out[:] = model.family.log_constant(block)
+
+    map_blocks(fill, rows, 1, constants := np.empty(rows.n_rows))
+    return total + float(constants @ weights_or_ones(sample_weight, rows.n_rows))
 
 
 def _normalised(log_weights: Floats) -> Floats:

@@ -140,10 +140,8 @@ class BoostedNB(MetaClassifier):
         weights = weights_or_ones(sample_weight, rows.n_rows)
         rounds = [*itertools.islice(_boost(base, rows, labels, weights, rate), n_rounds)]
         kept = rounds[: _best_length(rounds, labels, weights)]
-        later, votes = (
-            (*(r.statistics for r in kept[1:]),),
-            np.array([r.vote for r in kept]),
-        )
+        later = tuple(r.statistics for r in kept[1:])
+        votes = np.array([r.vote for r in kept])
         self._fitted = Boosted(base.classes, base.features, None, base, later, votes)
         return self
 
@@ -185,10 +183,8 @@ def _best_length(rounds: list[_Round], labels: Codes, weights: Floats) -> int:
     leaders, lead, errors = rounds[0].choices, np.zeros(len(labels)), []
     for n, last in enumerate(rounds, 1):
         backing = sum(r.vote * (r.choices == last.choices) for r in rounds[:n])
-        leaders, lead = (
-            np.where(backing > lead, last.choices, leaders),
-            np.maximum(backing, lead),
-        )
+        leaders = np.where(backing > lead, last.choices, leaders)
+        lead = np.maximum(backing, lead)
         errors.append(weights[leaders != labels].sum())
     best = np.flatnonzero(np.isclose(errors, min(errors), rtol=1e-12, atol=0))
     return int(best[-1]) + 1 if best[0] else 1

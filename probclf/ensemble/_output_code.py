@@ -83,13 +83,10 @@ class _Decoder(Scorer):
 
     def __init__(self, model: Coded) -> None:
         code, live = model.code, model.code[model.learned_log_prior > -np.inf]
-        distance = (2 * live.sum(0) * (~live).sum(0)).sum() / max(
-            len(live) ** 2 - len(live), 1
-        )
-        self._n_bits, self._sides = (
-            code.shape[1],
-            np.hstack([code, ~code]).T / (distance or 1),
-        )
+        n_differences = 2 * (live.sum(axis=0) * (~live).sum(axis=0)).sum()
+        distance = n_differences / max(len(live) ** 2 - len(live), 1)
+        self._n_bits = code.shape[1]
+        self._sides = np.hstack([code, ~code]).T / (distance or 1)
         self._linear, self._bits = None, []
         first = model.bit(0)
         if type(first.scorer) is LinearScorer and len(live) > 1:
@@ -118,10 +115,8 @@ def _stacked(model: Coded) -> tuple[LinearScorer, Floats]:
     bias = np.empty(len(weights))
     for b in range(len(weights)):
         bit: Any = model.bit(b)
-        weights[b], bias[b] = (
-            bit.scorer.weights(),
-            (bit.scorer.bias() + np.diff(bit.log_prior))[0],
-        )
+        weights[b] = bit.scorer.weights()
+        bias[b] = (bit.scorer.bias() + np.diff(bit.log_prior))[0]
     return LinearScorer(weights), bias
 
 

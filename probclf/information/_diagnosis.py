@@ -117,17 +117,12 @@ def diagnose(
     >>> round(found.tree_kl, 3), found.verdict
     (0.693, 'Dependence costs accuracy: use TAN, or AODE.')
     """
-    n_pairs, n_folds = (
-        check_whole(n_pairs, "n_pairs", 0),
-        check_whole(n_folds, "n_folds", 2),
-    )
+    n_pairs = check_whole(n_pairs, "n_pairs", 0)
+    n_folds = check_whole(n_folds, "n_folds", 2)
     tan = TreeAugmentedNB(numeric=numeric).fit(X, y)
     model: Any = tan._require_fitted()
-    names, gains, sizes = (
-        model.features.labels,
-        tan.mutual_information_,
-        model.features.sizes,
-    )
+    names, sizes = model.features.labels, model.features.sizes
+    gains = tan.mutual_information_
     arcs = [arc for arc in model.family.arcs(model.statistics) if arc[1] >= 0]
     i, j = np.triu_indices(len(names), 1)
     best = np.argsort(-gains[i, j].round(12), kind="stable")[:n_pairs]
@@ -169,9 +164,8 @@ def _held_out(tan: Any, X: MatrixLike, labels: Codes, folds: Any) -> Floats:
         held = np.flatnonzero(folds == fold)
         model, rows = tan.fit(X, labels, folds != fold)._read(take_rows(X, held))
         family, singles = model.family.smoothing, model.statistics.singles
-        for m, each in enumerate(
-            (replace(model, family=family, statistics=singles), model)
-        ):
+        naive = replace(model, family=family, statistics=singles)
+        for m, each in enumerate((naive, model)):
             log_p = each.posterior.log_probabilities(rows)
             results[0, m, held] = log_p.argmax(axis=1) != labels[held]
             results[1, m, held] = -log_p[np.arange(len(held)), labels[held]]

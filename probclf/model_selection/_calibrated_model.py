@@ -21,11 +21,8 @@ class _Tempered(Scorer):
 
     def __init__(self, model: Model, log_prior: Floats, calibration: Calibration) -> None:
         self._scorer: Any = model.scorer
-        self._domain, self._log_prior, self._calibration = (
-            model.domain,
-            log_prior,
-            calibration,
-        )
+        self._domain = model.domain
+        self._log_prior, self._calibration = log_prior, calibration
 
     def score(self, rows: Rows, out: Floats) -> None:
         self._scorer.score(rows, out)
@@ -44,9 +41,8 @@ class _Tempered(Scorer):
         shares, rest = self._scorer.shares(x, c, against)
         lengths = lengths_of(dense_rows(x[None], "reals"), self._domain)
         factor = self._calibration.factors(lengths).item()
-        return factor * shares, factor * (
-            rest + self._log_prior[c] - self._log_prior[against]
-        )
+        rest += self._log_prior[c] - self._log_prior[against]
+        return factor * shares, factor * rest
 
     def contrasts(self, among: Indices) -> Callable[[int], Floats]:
         return self._scorer.contrasts(among)  # type: ignore[no-any-return]

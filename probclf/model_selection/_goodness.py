@@ -11,8 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 from probclf._classifier.summary import Summary
 from probclf._scorers.weights import require_dense
 from probclf._types import Floats, Indices, Labels, MatrixLike
-from probclf._validation.arguments import check_amount, check_flag
-from probclf._validation.labels import encode_labels, find_labels
+from probclf._validation.arguments import check_amount, check_flag, check_known
 from probclf.families import Bernoulli, Geometric, Poisson, ShiftedGeometric
 from probclf.naive_bayes._events import CountModel, check_count_model
 
@@ -105,7 +104,8 @@ def goodness_of_fit(
         model = copy.copy(model).fit(X, y)
     summary, rows = model._read(X)
     require_dense(model._counts()[1].table, copies=4)
-    counts, codes = _whole_counts(rows.tocsr()), _positions(summary.classes, y, rows.n_rows)
+    counts = _whole_counts(rows.tocsr())
+    codes = check_known(y, rows.n_rows, summary.classes)
 
     shape = len(summary.classes), rows.n_features
     statistic, dof = np.zeros(shape), np.zeros(shape, np.int64)
@@ -128,16 +128,6 @@ def _whole_counts(X: Any) -> Any:
             f" column {X.indices[bad[0]]}, and the test takes whole counts"
         )
     return X
-
-
-def _positions(classes: Labels, y: ArrayLike, n_rows: int) -> Indices:
-    labels, codes = encode_labels(y, n_rows)
-    if ((positions := find_labels(classes, labels)) < 0).any():
-        unknown = labels[positions < 0][:5].tolist()
-        raise ValueError(
-            f"y holds {unknown}, which the model has not seen: drop those rows"
-        )
-    return positions[codes]
 
 
 def _observed(X: Any) -> Tail:

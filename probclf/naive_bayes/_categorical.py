@@ -17,8 +17,7 @@ from probclf._validation.arguments import check_choice
 from probclf._validation.encodings import LARGEST_CODE, Levels
 from probclf._validation.features import Features
 from probclf._validation.schema import Reading, Schema
-from probclf.families import Family
-from probclf.families._categorical import Categorical
+from probclf.families import Categorical, Family
 from probclf.naive_bayes._base import NaiveBayes, with_least_alpha
 
 

@@ -18,17 +18,17 @@ from probclf._validation.features import Features
 from probclf._validation.schema import Reading, Schema
 from probclf.families import (
     Bernoulli,
+    Categorical,
     Complement,
+    Discretized,
     Family,
     Gaussian,
     Geometric,
+    KernelDensity,
     Multinomial,
     Poisson,
     ShiftedGeometric,
 )
-from probclf.families._categorical import Categorical
-from probclf.families._discretized import Discretized
-from probclf.families._kernel import KernelDensity
 from probclf.families._mixed import Mixed
 from probclf.naive_bayes._base import NaiveBayes
 from probclf.naive_bayes._report import format_table

@@ -9,11 +9,7 @@ from probclf._scorers.weights import require_dense
 from probclf._statistics.minima import ShiftedCounts
 from probclf._types import Floats
 from probclf._validation.arguments import check_flag
-from probclf.families._bernoulli import Bernoulli
-from probclf.families._geometric import Geometric
-from probclf.families._multinomial import Multinomial
-from probclf.families._poisson import Poisson
-from probclf.families._shifted import ShiftedGeometric
+from probclf.families import Bernoulli, Geometric, Multinomial, Poisson, ShiftedGeometric
 from probclf.naive_bayes._base import CountNB
 from probclf.naive_bayes._counts import BernoulliNB, MultinomialNB
 

@@ -11,11 +11,7 @@ from probclf._types import Floats
 from probclf._validation.columns import looks_numeric
 from probclf._validation.encodings import Levels
 from probclf._validation.schema import Schema
-from probclf.families import (
-    Family,
-)
-from probclf.families._categorical import Categorical
-from probclf.families._kernel import KernelDensity
+from probclf.families import Categorical, Family, KernelDensity
 from probclf.naive_bayes._columns import ColumnNB, resolve_family
 
 Choice = str | Family[Any]

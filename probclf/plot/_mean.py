@@ -71,10 +71,8 @@ def mean_posterior(
     for n in counts:
         rows = np.arange(seen, seen := own[n - 1] + 1)
         stream.partial_fit(take_rows(X, rows), classes[codes[rows]], classes)
-        belief, j = (
-            stream.mean_posterior(label, covariance),
-            feature_position(stream, feature),
-        )
+        belief = stream.mean_posterior(label, covariance)
+        j = feature_position(stream, feature)
         if 0 < np.subtract(*belief.interval(0.5)[::-1])[j] < np.inf:
             curves[n] = belief.marginal(j)
     if not curves:

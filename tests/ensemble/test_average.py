@@ -86,7 +86,7 @@ def test_another_librarys_classifier_can_be_a_hypothesis():
         (ModelAverage([LogisticRegression()]), "fit them first"),
         (ModelAverage([MultinomialNB(), MultinomialNB().fit(X, Y)]), "mixes fitted"),
         (ModelAverage([MultinomialNB().fit(X, Y), coin(1)]), "differs .* in classes_"),
-        (ModelAverage([MultinomialNB().fit(X, list("aacc"))]), "do not know"),
+        (ModelAverage([MultinomialNB().fit(X, list("aacc"))]), "has not seen"),
         (ModelAverage([MultinomialNB(class_prior=[1, 0]).fit(X, Y)]), "probability 0"),
         (ModelAverage(MultinomialNB(alpha=0)), "no proper prior"),
         (ModelAverage(MultinomialNB(), prior=[1]), "draws weigh the same"),

@@ -14,11 +14,10 @@ from probclf.families._left_out import (  # noqa: F401
     tables,
 )
 from probclf.families._left_out.base import left_out_formula, left_out_scores
-from probclf.families._left_out.counts import by_formula, left_out_lengths
+from probclf.families._left_out.counts import left_out_lengths
 
 __all__ = [
     "LeftOut",
-    "by_formula",
     "left_out_formula",
     "left_out_lengths",
     "left_out_scores",

@@ -1,6 +1,6 @@
 """The score of an empty row, plus the log odds of each present feature, on what is left."""
 
-import functools
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -15,7 +15,12 @@ from probclf._statistics.remainder import Cells, Remainder
 from probclf._types import Floats
 from probclf.families._bernoulli import Bernoulli
 from probclf.families._left_out.base import left_out_formula
-from probclf.families._left_out.counts import by_shortcut_for_ones, mended, own_scores
+from probclf.families._left_out.counts import (
+    by_shortcut_for_ones,
+    mended,
+    own_scores,
+    score_with_zeros,
+)
 
 
 @left_out_formula.register
@@ -24,7 +29,7 @@ def _(family: Bernoulli, counts: Counts, scorer: Scorer, left: LeftOut) -> Float
     alphas, repeats = np.unique(family.alpha, return_counts=True)
     repeats *= table.n_features // repeats.sum()
 
-    @functools.cache
+    @cache
     def empty_row(c: int, n: float, log: Log) -> float:
         """Return the score of an empty row, if class c had n rows and all its counts."""
         seen = table.classes(c, c + 1)
@@ -32,25 +37,16 @@ def _(family: Bernoulli, counts: Counts, scorer: Scorer, left: LeftOut) -> Float
         change = _log_absent(n, seen.values, alpha, log) - _log_absent(n, 0, alpha, log)
         return float(change.sum() + (repeats * _log_absent(n, 0, alphas, log)).sum())
 
-    def empty_rows(sizes: Floats, log: Log) -> Floats:
-        return np.array([empty_row(c, n, log) for c, n in enumerate(sizes.tolist())])
-
     def formula(rest: Remainder, log: Log) -> Floats:
         def log_odds(x: Cells) -> Floats:
             n, alpha = rest.class_count[x.unit], family._alpha_of(x.column)
             return log(x.after + alpha, _absences(n, x.after) + alpha, 1)
 
-        def change(x: Cells) -> Floats:
+        def log_absent(x: Cells, counts: Floats) -> Floats:
             n, alpha = rest.class_count[x.unit], family._alpha_of(x.column)
-            after, before = (_log_absent(n, m, alpha, log) for m in (x.after, x.before))
-            return x.kept * after - before
+            return _log_absent(n, counts, alpha, log)
 
-        empty = np.tile(empty_rows(table.class_count, log), (len(rest.class_count), 1))
-        for unit, c in np.argwhere(rest.class_count != table.class_count).tolist():
-            empty[unit, c] = empty_row(c, rest.class_count[unit, c], log)
-        return np.asarray(
-            rest.over_rows(log_odds) + (empty + rest.over_units(change))[rest.unit]
-        )
+        return score_with_zeros(rest, log_odds, log_absent, partial(empty_row, log=log))
 
     def shortcut(own: OwnSums) -> Floats:
         alpha, n = family.alpha, np.maximum(table.class_count - 1, 0)
@@ -65,7 +61,8 @@ def _(family: Bernoulli, counts: Counts, scorer: Scorer, left: LeftOut) -> Float
         less_one = LinearScorer(
             weights_from(table, slope, Unseen(slope(0, slice(None), 0)))
         )
-        own_score = own_scores(less_one, k, left) + empty_rows(n, log_ratio)[left.labels]
+        empty = np.array([empty_row(c, size, log_ratio) for c, size in enumerate(n)])
+        own_score = own_scores(less_one, k, left) + empty[left.labels]
         own_score -= own.n_lost * log_ratio(alpha, n + 2 * alpha, 2)[left.labels]
         return mended(scorer, k, left, own_score, forget_lost_columns, own)
 

@@ -67,6 +67,26 @@ def log_share(family: CountFamily, rest: Remainder, totals: Floats, log: Log) ->
     return log(1, np.where(n_kept, totals + alpha, 1), np.maximum(n_kept, 1))
 
 
+def score_with_zeros(
+    rest: Remainder,
+    slope: Callable[[Cells], Floats],
+    at_zero: Callable[[Cells, Floats], Floats],
+    empty_row: Callable[[int, float], float],
+) -> Floats:
+    """Score rows under a family in which a 0 is evidence too.
+
+    `at_zero` is that evidence, given the cells' counts. `empty_row` is its sum over all the
+    columns, if a class had so many rows and all its counts: a unit changes only its cells.
+    """
+    whole = rest.table.class_count
+    of_classes = [empty_row(c, n) for c, n in enumerate(whole.tolist())]
+    empty = np.tile(of_classes, (len(rest.class_count), 1))
+    for unit, c in np.argwhere(rest.class_count != whole).tolist():
+        empty[unit, c] = empty_row(c, rest.class_count[unit, c])
+    empty += rest.over_units(lambda x: x.kept * at_zero(x, x.after) - at_zero(x, x.before))
+    return np.asarray(rest.over_rows(slope) + empty[rest.unit])
+
+
 def sums_for_shortcut(family: CountFamily, table: Table, left: LeftOut) -> OwnSums | None:
     """Return the sums that every shortcut starts from, unless none applies."""
     if left.groups is not None or np.ndim(family.alpha) or family.alpha < 1e-300:

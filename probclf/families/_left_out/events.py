@@ -3,8 +3,8 @@
 The shifted geometric has none: a row's going can raise a least count, to one not kept.
 """
 
-import functools
 from dataclasses import replace
+from functools import cache, partial
 
 import numpy as np
 
@@ -16,12 +16,17 @@ from probclf._statistics.remainder import Cells, Remainder
 from probclf._types import Floats
 from probclf.families._geometric import Geometric, log_chance
 from probclf.families._left_out.base import left_out_formula
-from probclf.families._left_out.counts import by_formula, mended, sums_for_shortcut
+from probclf.families._left_out.counts import (
+    by_formula,
+    mended,
+    score_with_zeros,
+    sums_for_shortcut,
+)
 from probclf.families._poisson import Poisson, exposure
 
 
 @left_out_formula.register
-def _poisson(family: Poisson, counts: Counts, scorer: Scorer, left: LeftOut) -> Floats:
+def _(family: Poisson, counts: Counts, scorer: Scorer, left: LeftOut) -> Floats:
     table, d = counts.table, counts.n_features
 
     def formula(rest: Remainder, log: Log) -> Floats:
@@ -50,10 +55,10 @@ def _poisson(family: Poisson, counts: Counts, scorer: Scorer, left: LeftOut) -> 
 
 
 @left_out_formula.register
-def _geometric(family: Geometric, counts: Counts, scorer: Scorer, left: LeftOut) -> Floats:
+def _(family: Geometric, counts: Counts, scorer: Scorer, left: LeftOut) -> Floats:
     table = counts.table
 
-    @functools.cache
+    @cache
     def empty_row(c: int, n: float, log: Log) -> float:
         """Return the score of an empty row, if class c had n rows and all its counts."""
         resized = replace(table.classes(c, c + 1), class_count=np.array([n]))
@@ -64,18 +69,10 @@ def _geometric(family: Geometric, counts: Counts, scorer: Scorer, left: LeftOut)
             alpha = family._alpha_of(x.column)
             return log_chance(x.after + alpha, rest.class_count[x.unit] + alpha, log)
 
-        def change(x: Cells) -> Floats:
+        def log_stop(x: Cells, counts: Floats) -> Floats:
             alpha = family._alpha_of(x.column)
-            stop = rest.class_count[x.unit] + alpha
-            after, before = (log_chance(stop, m + alpha, log) for m in (x.after, x.before))
-            return x.kept * after - before
+            return log_chance(rest.class_count[x.unit] + alpha, counts + alpha, log)
 
-        whole = [empty_row(c, n, log) for c, n in enumerate(table.class_count.tolist())]
-        empty = np.tile(whole, (len(rest.class_count), 1))
-        for unit, c in np.argwhere(rest.class_count != table.class_count).tolist():
-            empty[unit, c] = empty_row(c, rest.class_count[unit, c], log)
-        return np.asarray(
-            rest.over_rows(log_more) + (empty + rest.over_units(change))[rest.unit]
-        )
+        return score_with_zeros(rest, log_more, log_stop, partial(empty_row, log=log))
 
     return by_formula(family, table, left, formula)
