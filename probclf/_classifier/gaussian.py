@@ -9,7 +9,7 @@ from typing import Any, Generic, NamedTuple, Self, TypeVar, cast
 import numpy as np
 from numpy.typing import ArrayLike
 
-from probclf._classifier.additive import _position
+from probclf._classifier.additive import class_position
 from probclf._classifier.generative import GenerativeClassifier
 from probclf._classifier.summary import Summary
 from probclf._kernels.rows import Rows
@@ -228,7 +228,8 @@ class GaussianBase(GenerativeClassifier):
         (array([[-0.375]]), array([0.]), 0.693)
         """
         model = self._model()
-        a, b = _position(model, label, "label"), _position(model, against, "against")
+        a = class_position(model, label, "label")
+        b = class_position(model, against, "against")
         normals, log_prior = model.normals, model.log_prior
         if normals.dof is not None:
             raise ValueError(
@@ -276,7 +277,7 @@ class GaussianBase(GenerativeClassifier):
         (array([3.]), array([1.5]))
         """
         model = self._model()
-        c = _position(model, label, "label")
+        c = class_position(model, label, "label")
         return model.family._belief(model.statistics).of_mean(c, covariance)
 
     def _model(self) -> GaussianSummary:
