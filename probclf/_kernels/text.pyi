@@ -98,7 +98,7 @@ def count_known(
     tokenizer: Tokenizer, documents: list[Any], vocabularies: list[Columns]
 ) -> list[_Rows]: ...
 def renumber(
-    starts: NDArray[np.int64], numbers: _Numbers, counts: _Numbers, columns: _Numbers
+    starts: NDArray[np.int64], numbers: _Numbers, counts: _Numbers | None, columns: _Numbers
 ) -> None: ...
 def weigh(
     starts: NDArray[np.int64],

@@ -24,7 +24,7 @@ from probclf._support.state import Storable
 from probclf._types import Codes, Floats, Indices
 from probclf._validation.labels import join_classes
 from probclf.text._corpus import Corpus
-from probclf.text._sample import Presence, Sample
+from probclf.text._sample import Presence, Sample, presence
 from probclf.text._tfidf_vectorizer import inverse_frequency
 from probclf.text._vocabulary import invert
 
@@ -62,7 +62,7 @@ class Logistic(Storable):
         weights, intercepts, scores = _solve(
             X, gains, corpus.sample, len(corpus.classes), held_out
         )
-        weights /= sizes[:, None]
+        weights /= sizes[:, None].astype(np.float32)
         return cls(groups, weights, intercepts), scores
 
     def check(self, corpus: Corpus) -> None:
@@ -122,7 +122,10 @@ def _group_columns(sample: Sample, rarity: Floats) -> tuple[Codes, Indices, Pres
     coarse = rarity[firsts].astype(np.float16).view(np.uint16)
     order = np.argsort(coarse, kind="stable").astype(np.int32)
     groups, firsts = invert(order, len(order))[groups], firsts[order]
-    return groups, firsts, sparse.hstack(sample.views, format="csr")[:, firsts]
+    X = sparse.hstack(sample.views, format="csr")
+    starts, columns = X.indptr.astype(np.int64), X.indices.astype(np.int32, copy=False)
+    kernels.renumber(starts, columns, None, invert(firsts.astype(np.int32), len(groups)))
+    return groups, firsts, presence(columns[: starts[-1]], starts, len(firsts))
 
 
 def _solve(

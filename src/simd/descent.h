@@ -73,7 +73,8 @@ INLINE void prefetch_state(const Descent *d, int64_t i) {
 static double descend(const Descent *d, const int64_t *order, int64_t n) {
     Singles(*weights)[N_SINGLES] = (Singles(*)[N_SINGLES])d->weights;
     float *intercepts = d->weights - PROBLEMS, *anchors = intercepts - PROBLEMS;
-    double progress = 0, bias[PROBLEMS], curvature = 1 + INTERCEPT_GAIN;
+    const float *gains = d->gains;
+    double bias[PROBLEMS], squares[PROBLEMS] = {0}, curvature = 1 + INTERCEPT_GAIN;
     for (int p = 0; p < PROBLEMS; p++) {
         bias[p] = intercepts[p] + (1 - INTERCEPT_GAIN) * (intercepts[p] - anchors[p]);
         anchors[p] = intercepts[p];
@@ -84,7 +85,6 @@ static double descend(const Descent *d, const int64_t *order, int64_t n) {
         const int32_t *soon = d->columns + d->starts[next];
         int64_t size = d->starts[i + 1] - d->starts[i];
         int64_t n_soon = d->starts[next + 1] - d->starts[next];
-        const int8_t *signs = d->signs + i * PROBLEMS;
         double *duals = d->duals + i * PROBLEMS, scale = d->scales[i], cost = d->costs[i];
         prefetch_state(d, order[MIN(k + 2, n - 1)]);
 
@@ -102,26 +102,41 @@ static double descend(const Descent *d, const int64_t *order, int64_t n) {
             sum.parts[v] += odd.parts[v];
         }
 
-        double offset[PROBLEMS], sigmoid[PROBLEMS];
-        for (int p = 0; p < PROBLEMS; p++) {
-            double score = d->scores[i * PROBLEMS + p] = scale * sum.lanes[p] + bias[p];
-            offset[p] = signs[p] * score - curvature * duals[p];
+        double signs[PROBLEMS], offset[PROBLEMS], sigmoid[PROBLEMS];
+        double scores[PROBLEMS], steps[PROBLEMS];
+        for (int p = 0; p < PROBLEMS; p++) signs[p] = d->signs[i * PROBLEMS + p];
+        for (int p = 0; p < PROBLEMS; p++) scores[p] = scale * sum.lanes[p] + bias[p];
+        UNROLL for (int p = 0; p < PROBLEMS; p += LANES) {
+            store(d->scores + i * PROBLEMS + p, load(scores + p));
+            store(offset + p,
+                  load(signs + p) * load(scores + p) - curvature * load(duals + p));
         }
         solve_duals(curvature * cost, offset, d->logits + i * PROBLEMS, sigmoid);
-        for (int p = 0; p < PROBLEMS; p++) {
-            double step = signs[p] * (cost * sigmoid[p] - duals[p]);
-            duals[p] += signs[p] * step;
-            bias[p] += INTERCEPT_GAIN * step;
-            change.lanes[p] = (float)(scale * step);
-            progress += step * step;
+        UNROLL for (int p = 0; p < PROBLEMS; p += LANES) {
+            Vector sign = load(signs + p), dual = load(duals + p);
+            Vector step = sign * (cost * load(sigmoid + p) - dual);
+            store(duals + p, dual + sign * step);
+            store(bias + p, load(bias + p) + INTERCEPT_GAIN * step);
+            store(squares + p, load(squares + p) + step * step);
+            store(steps + p, scale * step);
         }
+        for (int p = 0; p < PROBLEMS; p++) change.lanes[p] = (float)steps[p];
 
         for (int64_t j = 0; j < size; j++) {
-            if (j < n_soon) __builtin_prefetch(weights + soon[j], 0, 2);
+            if (j < n_soon) {
+                __builtin_prefetch(weights + soon[j], 0, 2);
+                __builtin_prefetch(gains + soon[j], 0, 2);
+            }
+            int32_t column = row[j];
+            float gain = gains[column];
             UNROLL for (int v = 0; v < N_SINGLES; v++)
-                weights[row[j]][v] += d->gains[row[j]] * change.parts[v];
+                weights[column][v] += gain * change.parts[v];
         }
     }
-    for (int p = 0; p < PROBLEMS; p++) intercepts[p] = (float)bias[p];
+    double progress = 0;
+    for (int p = 0; p < PROBLEMS; p++) {
+        intercepts[p] = (float)bias[p];
+        progress += squares[p];
+    }
     return progress;
 }

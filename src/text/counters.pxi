@@ -207,7 +207,12 @@ def count_known(Tokenizer tokenizer not None, list documents, list vocabularies 
 
 
 def renumber(int64_t[::1] starts, int32_t[::1] numbers, int32_t[::1] counts, columns):
-    """Replace numbers by columns, in place, and drop the entries whose column is -1."""
+    """Replace numbers by columns, in place, and drop the entries whose column is -1.
+
+    `counts` may be None.
+    """
+    if counts is None:
+        counts = numbers
     cdef const int32_t[::1] column_of = columns
     cdef Py_ssize_t row, i, start = 0, kept = 0
     cdef int32_t column, signs = 0
