@@ -2,7 +2,7 @@
 
 A pass reads a batch once, and takes it through all its stages (simd/logistic.h). A *table*
 has a row for each feature and then one for the intercept, and a column for each score.
-Shapes are the caller's to get right.
+Shapes are the caller's to get right, and dense values are checked by `moments` alone.
 """
 
 import numpy as np
@@ -18,7 +18,7 @@ from views cimport address
 cdef const Loops* loops = import_loops()
 
 cdef enum Stage:
-    SCORES, GRADIENT, CURVATURE, GRAM, MOMENTS, DIAGONAL
+    SCORES, GRADIENT, GRAM, MOMENTS, DIAGONAL
 
 
 def padded(int64_t n_classes):
@@ -60,10 +60,6 @@ cdef class Piece:
     def gradient(self, table, offsets, probabilities, sums, by_row):
         """Return the log loss, fill in the probabilities, and sum the gradient."""
         return self.sweep(GRADIENT, table, offsets, probabilities, sums, None, by_row)
-
-    def curvature(self, table, offsets, probabilities, sums, by_row):
-        """Sum the product of the Hessian, at these probabilities, with `table`."""
-        self.sweep(CURVATURE, table, offsets, probabilities, sums, None, by_row)
 
     def moments(self, probabilities, sums, squares):
         """Sum x and x ** 2 by the weights, times p (1 - p) if there are probabilities."""
@@ -188,11 +184,19 @@ cdef class Piece:
         cdef double* z = &scratch[-<uintptr_t>&scratch[0] % 64 // 8]
         cdef const double* weights = address(self.weights)
         cdef const double* shift = address(self.shift)
+        cdef bint is_plain = not (self.matrix.starts.data or shift) and squares is None
+        cdef double* x = NULL
         cdef double loss = 0
         cdef Batch batch
         open_batch(&batch, self.matrix)
         with nogil:
-            while first < stop and read(&batch, self.matrix, first, stop, shift):
+            while first < stop:
+                if is_plain:
+                    x = <double*>loops.reread(&batch, first)
+                elif read(&batch, self.matrix, first, stop, shift):
+                    x = batch.values
+                if batch.fault.kind:
+                    break
                 n = batch.n_rows
                 if stage == MOMENTS:
                     memcpy(z, weights + first, n * sizeof(double))
@@ -205,28 +209,26 @@ cdef class Piece:
                         memcpy(z, &offsets[first, 0], n * width * sizeof(double))
                     if stage != GRAM:
                         loops.add_to_rows(z, n, width, &table[d, 0])
-                    loops.gather_scores(&batch, &table[0, 0], width, z)
+                    loops.gather_scores(&batch, x, first + n, &table[0, 0], width, z)
 
                 if stage == GRADIENT:
                     loss += loops.residuals(
                         z, n, width, self.n_classes, &self.labels[first],
                         weights + first, &probabilities[first, 0],
                     )
-                elif stage == CURVATURE:
-                    loops.curve(z, n, width, weights + first, &probabilities[first, 0])
 
                 if by_row is not None:
                     memcpy(&by_row[first, 0], z, n * width * sizeof(double))
                 first += n
                 if sums is not None:
-                    loops.scatter_amounts(&batch, first, z, width, &sums[0, 0])
+                    loops.scatter_amounts(&batch, x, first, z, width, &sums[0, 0])
                     if stage != GRAM:
                         loops.sum_rows(z, n, width, &sums[d, 0])
                 if squares is not None:
                     for i in range(batch.starts[n] if self.matrix.starts.data else n * d):
                         # Finite, so that a weight of 0 still cancels it.
                         batch.values[i] = min(batch.values[i] * batch.values[i], 1e308)
-                    loops.scatter_amounts(&batch, first, z, width, &squares[0, 0])
+                    loops.scatter_amounts(&batch, x, first, z, width, &squares[0, 0])
         finish_batch(&batch, self.rows)
         return loss
 
@@ -252,24 +254,100 @@ cdef void variances(
             out[i] = weights[r] * p[i] * (1 - p[i])
 
 
-# BLAS has these two, but would start threads of its own and round by their number.
+def scale_deviations(
+    const double[:, ::1] given,
+    const double[:, ::1] mean,
+    const double[::1] total,
+    const double[:, ::1] scale,
+    double factor,
+    int64_t n_scores,
+    double[:, ::1] out,
+    double[::1] intercepts,
+):
+    """Set `out` to factor * scale * (given - mean * total), and centre each of its rows.
 
-def blend(double[::1] out, double a, const double[::1] x, double b, const double[::1] y):
-    """Set `out`, which may be x or y, to a * x + b * y."""
-    cdef int64_t i
+    Before the centring, `intercepts` lose the sum of mean * out. They and `scale` are
+    either both None, or neither. A row of one score is not centred.
+    """
+    cdef int64_t j, c, width = out.shape[1]
+    cdef double average
+    cdef double* row
     with nogil:
-        for i in range(out.shape[0]):
-            out[i] = a * x[i] + b * y[i]
+        for j in range(out.shape[0]):
+            row, average = &out[j, 0], 0
+            for c in range(width):
+                row[c] = factor * (given[j, c] - mean[j, c] * total[c])
+            if scale is not None:
+                for c in range(width):
+                    row[c] *= scale[j, c]
+                    intercepts[c] -= mean[j, c] * row[c]
+            if n_scores > 1:
+                for c in range(0, width, 2):
+                    average += row[c] + row[c + 1]
+                average /= n_scores
+                for c in range(n_scores):
+                    row[c] -= average
 
 
-def dot(const double[::1] x, const double[::1] y):
-    """Return the inner product, over the length of the shorter."""
-    cdef int64_t i, k, n = min(x.shape[0], y.shape[0])
+# These two take `size` places from `start` on, in stretches that stay in L1 while all the
+# vectors pass.
+cdef enum:
+    STRETCH = 1024
+    MOST_VECTORS = 16
+
+
+def combine(double[::1] out, factors, vectors, int64_t size, int64_t start):
+    """Set `out` to a weighted sum of two or more vectors. It may be the first of them."""
+    cdef const double* x[MOST_VECTORS]
+    cdef double[MOST_VECTORS] a
+    cdef int64_t n = point_at(vectors, x), stop = min(start + size, out.shape[0]), end, v, i
+    cdef double* to = &out[0]
+    cdef double factor
+    for v in range(n):
+        a[v] = factors[v]
+    with nogil:
+        while start < stop:
+            end, factor = min(start + STRETCH, stop), a[1]
+            for i in range(start, end):
+                to[i] = a[0] * x[0][i] + factor * x[1][i]
+            for v in range(2, n):
+                factor = a[v]
+                for i in range(start, end):
+                    to[i] += factor * x[v][i]
+            start = end
+
+
+def dots(const double[::1] x, vectors, int64_t size, int64_t start):
+    """Return the inner product of x with each vector."""
+    cdef const double* y[MOST_VECTORS]
+    cdef double[MOST_VECTORS] totals
+    cdef int64_t n = point_at(vectors, y), stop = min(start + size, x.shape[0]), v
+    with nogil:
+        memset(totals, 0, sizeof(totals))
+        while start < stop:
+            for v in range(n):
+                totals[v] += inner(&x[start], y[v] + start, min(stop - start, STRETCH))
+            start += STRETCH
+    return [totals[v] for v in range(n)]
+
+
+cdef int64_t point_at(vectors, const double** pointers) except -1:
+    cdef const double[::1] vector
+    if len(vectors) > MOST_VECTORS:
+        raise ValueError("too many vectors")
+    for v, vector in enumerate(vectors):
+        pointers[v] = &vector[0]
+    return len(vectors)
+
+
+cdef double inner(const double* x, const double* y, int64_t n) noexcept nogil:
     cdef double[8] sums = [0, 0, 0, 0, 0, 0, 0, 0]
-    with nogil:
-        for i in range(n // 8):
-            for k in range(8):
-                sums[k] += x[8 * i + k] * y[8 * i + k]
-        for i in range(n - n % 8, n):
-            sums[0] += x[i] * y[i]
-    return sum(sums)
+    cdef int64_t i, k
+    for i in range(n // 8):
+        for k in range(8):
+            sums[k] += x[8 * i + k] * y[8 * i + k]
+    for i in range(n - n % 8, n):
+        sums[0] += x[i] * y[i]
+    for k in range(1, 8):
+        sums[0] += sums[k]
+    return sums[0]

@@ -1,3 +1,4 @@
+from collections.abc import Sequence
 from typing import final
 
 import numpy as np
@@ -28,14 +29,6 @@ class Piece:
         sums: _Floats | None,
         by_row: _Floats | None,
     ) -> float: ...
-    def curvature(
-        self,
-        table: _Floats,
-        offsets: _Floats | None,
-        probabilities: _Floats,
-        sums: _Floats,
-        by_row: _Floats | None,
-    ) -> None: ...
     def moments(
         self, probabilities: _Floats | None, sums: _Floats, squares: _Floats
     ) -> None: ...
@@ -54,5 +47,21 @@ class Piece:
         starts: NDArray[np.int64],
     ) -> None: ...
 
-def blend(out: _Floats, a: float, x: _Floats, b: float, y: _Floats) -> None: ...
-def dot(x: _Floats, y: _Floats) -> float: ...
+def scale_deviations(
+    given: _Floats,
+    mean: _Floats,
+    total: _Floats,
+    scale: _Floats | None,
+    factor: float,
+    n_scores: int,
+    out: _Floats,
+    intercepts: _Floats | None,
+) -> None: ...
+def combine(
+    out: _Floats,
+    factors: Sequence[float],
+    vectors: Sequence[_Floats],
+    size: int,
+    start: int,
+) -> None: ...
+def dots(x: _Floats, vectors: Sequence[_Floats], size: int, start: int) -> list[float]: ...

@@ -15,13 +15,15 @@ import numpy as np
 import scipy.sparse
 
 from probclf._kernels.logistic import Piece
-from probclf._kernels.rows import Rows, csr_rows
+from probclf._kernels.moments import lies_by_column
+from probclf._kernels.rows import Rows, csr_rows, dense_rows
 from probclf._types import Floats, Indices, Mask
 from probclf._validation.matrix import as_rows
 from probclf.linear_model._passes import Passes
 
 _FEW_WEIGHTS = 1 << 16  # so few cost nothing to keep
 _CACHED_WEIGHTS = 1 << 15  # a table and its gradient fit in L2
+_MOST_COPIED = 1 << 26
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,8 @@ class Design:
     rare_columns: Indices | None = None
     rare_square: float = 0.0
     """The weighted sum of squares of a typical one."""
+    rare_lengths: Floats | None = None
+    """Each row's sum of squares in them."""
 
     @property
     def pending_centre(self) -> Floats | None:
@@ -49,6 +53,8 @@ def arrange(
     rows: Rows, weights: Floats, n_classes: int, penalty: float, fit_intercept: bool
 ) -> Design:
     """Check all the values of X, and arrange its columns."""
+    if lies_by_column(rows) and rows.size <= _MOST_COPIED:
+        rows = dense_rows(rows.toarray(), "reals")  # rather than turn it in every pass
     passes = Passes(rows, 1, weights=weights)
     totals, squares = _moments(passes, rows.n_features)
     if not penalty and (tiny := (squares < 1e-270) & (totals != 0)).any():
@@ -86,7 +92,8 @@ def arrange(
     if not rare.any():
         return Design(kept, centre, columns)
     typical_square = np.average(squares[rare], weights=squares[rare])
-    return Design(kept, centre, columns, transposed, others, float(typical_square))
+    _, lengths = _moments(Passes(transposed, 1, weights=np.ones(len(others))), rows.n_rows)
+    return Design(kept, centre, columns, transposed, others, float(typical_square), lengths)
 
 
 def _split(passes: Passes, rows: Rows, own: Mask) -> tuple[Rows, Indices, Rows]:

@@ -15,8 +15,8 @@ from probclf.exceptions import ConvergenceWarning
 from probclf.linear_model._design import arrange
 from probclf.linear_model._laplace import Laplace
 from probclf.linear_model._model import LogisticModel
-from probclf.linear_model._newton import minimise
 from probclf.linear_model._objective import Objective
+from probclf.linear_model._search import minimise
 
 _COMPLAINTS = {
     "separable": "The classes are separable, at least in part, so without a penalty no"
@@ -34,7 +34,7 @@ class Settings:
     constant: float | None
     """If given, the intercept is the penalised weight of a feature with this value."""
     tol: float
-    max_steps: int
+    max_rounds: int
     verbose: bool
     predictive: bool
 
@@ -79,16 +79,16 @@ def fit(
         intercepts = past.intercepts + past.weights @ (design.centre - past.centre)
         starts.append(objective.point_of(past.weights, intercepts * settings.fit_intercept))
 
-    def report(n_steps: int, value: float) -> None:
+    def report(n_rounds: int, value: float) -> None:
         if settings.verbose:
-            print(f"step {n_steps}: objective {value * unit:.10g}", flush=True)
+            print(f"round {n_rounds}: objective {value * unit:.10g}", flush=True)
 
-    result = minimise(objective, starts, settings.tol, settings.max_steps, report)
+    result = minimise(objective, starts, settings.tol, settings.max_rounds, report)
     if result.outcome != "converged":
         warn(_COMPLAINTS[result.outcome], ConvergenceWarning)
     found, intercepts = objective.coefficients(result.point)
     mode = LogisticModel(
-        classes, features, found, intercepts, design.centre, class_mass, result.n_steps
+        classes, features, found, intercepts, design.centre, class_mass, result.n_rounds
     )
     if not settings.predictive:
         return mode

@@ -16,9 +16,9 @@ from probclf._kernels.rows import Rows
 from probclf._scorers import AdditiveScorer
 from probclf._support.state import Storable
 from probclf._types import Floats, Indices
+from probclf.linear_model._blocks import gram, reciprocal, standardise
 from probclf.linear_model._design import subtract_row
 from probclf.linear_model._integrals import log_mean_sigmoid, log_mean_softmax
-from probclf.linear_model._preconditioner import gram, reciprocal, standardise
 
 MOST_CORRELATED = 1000
 """Of more weights and intercepts than this, only the variances are kept."""

@@ -13,9 +13,10 @@ from probclf._support.errors import warn
 from probclf._types import Codes, Floats, Labels, MatrixLike, Seed
 from probclf._validation.arguments import (
     check_amount,
+    check_choice,
     check_flag,
-    check_weights,
     check_whole,
+    weights_or_ones,
 )
 from probclf._validation.features import Features
 from probclf._validation.labels import encode_labels
@@ -43,9 +44,8 @@ class LogisticRegression(Linear[LogisticModel]):
     dual : bool, default=False
         For ``solver="liblinear"``. The answer does not depend on it.
     tol : float, default=1e-4
-        Stop after a step that gains less than this share of the objective, or once all
-        further steps cannot gain ten times that. Below the default the share falls as the
-        cube of `tol`, so that a tight one gives accurate weights too.
+        Stop once about this share of the objective is left to gain. Below the default the
+        share falls as the cube of `tol`, so that a tight one gives accurate weights too.
     fit_intercept : bool, default=True
     intercept_scaling : float, default=1
         For ``solver="liblinear"``: the value of the constant feature.
@@ -57,9 +57,9 @@ class LogisticRegression(Linear[LogisticModel]):
         Any of scikit-learn's. One method serves them all; "liblinear" means, as it does
         there, two classes and an intercept that is penalised like a weight.
     max_iter : int, default=100
-        The most Newton steps to take.
+        The most rounds of L-BFGS. A round measures the curvature, and takes up to 24 steps.
     verbose : int, default=0
-        If positive, print the objective after each step.
+        If positive, print the objective after each round.
     warm_start : bool, default=False
         Start from the last fit, if it had as many classes and features.
     n_jobs : optional
@@ -86,6 +86,8 @@ class LogisticRegression(Linear[LogisticModel]):
     >>> LogisticRegression(estimate="predictive").fit(X, y).predict_proba([[5]]).round(3)
     array([[0.212, 0.788]])
     """
+
+    _fitted_type = LogisticModel
 
     def __init__(
         self,
@@ -124,7 +126,7 @@ class LogisticRegression(Linear[LogisticModel]):
 
     @property
     def n_iter_(self) -> NDArray[np.int32]:
-        """The number of Newton steps taken."""
+        """The number of rounds that the search took."""
         return np.array([self._require_fitted().n_steps], np.int32)
 
     def fit(
@@ -143,7 +145,7 @@ class LogisticRegression(Linear[LogisticModel]):
         Warns
         -----
         ConvergenceWarning
-            If `max_iter` steps were too few, or if there is no penalty and the rows are
+            If `max_iter` rounds were too few, or if there is no penalty and the rows are
             separable, so that no finite weights are best.
 
         Examples
@@ -188,11 +190,8 @@ class LogisticRegression(Linear[LogisticModel]):
         return model.posterior.joint(rows)
 
     def _settings(self) -> Settings:
-        if self.estimate not in ("map", "predictive"):
-            raise ValueError(
-                f'estimate must be "map" or "predictive"; got {self.estimate!r}. For'
-                " maximum likelihood, set C=np.inf."
-            )
+        remedy = "For maximum likelihood, set C=np.inf."
+        check_choice(self.estimate, "estimate", ("map", "predictive"), remedy)
         return Settings(
             self._checked_penalty(),
             check_flag(self.fit_intercept, "fit_intercept"),
@@ -221,8 +220,7 @@ class LogisticRegression(Linear[LogisticModel]):
 
     def _checked_constant(self) -> float | None:
         """Return the feature that liblinear would add, having checked the solver."""
-        if self.solver not in _SOLVERS:
-            raise ValueError(f"solver must be one of {_SOLVERS}; got {self.solver!r}")
+        check_choice(self.solver, "solver", _SOLVERS)
         dual = check_flag(self.dual, "dual")
         if self.solver != "liblinear":
             if dual:
@@ -236,18 +234,12 @@ class LogisticRegression(Linear[LogisticModel]):
             raise ValueError("intercept_scaling must be above 0")
         return float(self.intercept_scaling) if self.fit_intercept else None
 
-    def _restore(self, fitted: Any) -> None:
-        if not isinstance(fitted, LogisticModel):
-            raise ValueError("it holds no weights for LogisticRegression")
-        self._fitted = fitted
-
 
 def _row_weights(
     sample_weight: Any, class_weight: Any, classes: Labels, labels: Codes
 ) -> Floats:
     """Return each row's own weight times its class's."""
-    given = check_weights(sample_weight, len(labels))
-    weights = np.ones(len(labels)) if given is None else given
+    weights = weights_or_ones(sample_weight, len(labels))
     if class_weight is None:
         return weights
     if isinstance(class_weight, str) and class_weight == "balanced":

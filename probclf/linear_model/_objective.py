@@ -1,4 +1,4 @@
-"""The penalised log loss, its gradient, and products with its Hessian.
+"""The penalised log loss and its gradient.
 
 A *point* is one flat array: the table of weights and intercepts and then, if there are
 rare columns R, two arrays of rows x scores. These are the scores u = R W that the rare
@@ -11,10 +11,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from probclf._kernels.logistic import Piece, blend, dot, padded
+from probclf._kernels.logistic import Piece, padded
 from probclf._types import Codes, Floats
 from probclf.linear_model._design import Design
-from probclf.linear_model._passes import Passes, aligned
+from probclf.linear_model._passes import Passes
+from probclf.linear_model._vectors import aligned, combine, dot
 
 _KEPT_PROBABILITIES = 1 << 24  # beyond this, and the model's size, they are recomputed
 
@@ -75,23 +76,21 @@ class Objective:
             offsets, by_row = self._of_rows(at, span), self._of_rows(out, span)
             return piece.gradient(at.table, offsets, self._room(span), sums, by_row)
 
-        self._start_with_penalty(at, out)
-        value = dot(out.table.ravel(), point) / 2 + sum(self.passes.sum(task, out.table))
-        self._finish(at, out)
-        return value + self.penalty / 2 * dot(at.by_row.ravel(), at.coefficients.ravel())
+        np.multiply(at.table, self.penalty, out=out.table)
+        out.table[-1] = 0
+        value = dot(out.table, point) / 2 + sum(self.passes.sum(task, out.table))
+        if not self.fit_intercept:
+            out.table[-1] = 0
+        by_row, coefficients = out.by_row.ravel(), at.coefficients.ravel()
+        combine(by_row, [1, self.penalty], [by_row, coefficients])
+        return value + self.penalty / 2 * dot(at.by_row, coefficients)
 
-    def curve(self, direction: Floats, product: Floats) -> None:
-        """Set `product` to the Hessian at the current point times `direction`."""
-        along, out = self.parts(direction), self.parts(product)
-
-        def task(piece: Piece, span: slice, sums: Floats) -> None:
-            offsets, by_row = self._of_rows(along, span), self._of_rows(out, span)
-            probabilities = self.probabilities(piece, span)
-            piece.curvature(along.table, offsets, probabilities, sums, by_row)
-
-        self._start_with_penalty(along, out)
-        self.passes.sum(task, out.table)
-        self._finish(along, out)
+    def curvatures(self) -> Floats:
+        """Return weight * p * (1 - p) for each row and score."""
+        p = np.vstack(self.passes.map(self.probabilities))
+        p *= 1 - p
+        p *= self.weights[:, None]
+        return p
 
     def probabilities(self, piece: Piece, span: slice) -> Floats:
         """Return those of a piece at the current point; of two classes, the smaller."""
@@ -151,13 +150,3 @@ class Objective:
 
     def _of_rows(self, parts: Parts, span: slice) -> Floats | None:
         return parts.by_row[span] if self._n_spanned else None
-
-    def _start_with_penalty(self, at: Parts, out: Parts) -> None:
-        np.multiply(at.table, self.penalty, out=out.table)
-        out.table[-1] = 0
-
-    def _finish(self, at: Parts, out: Parts) -> None:
-        by_row = out.by_row.ravel()
-        blend(by_row, 1, by_row, self.penalty, at.coefficients.ravel())
-        if not self.fit_intercept:
-            out.table[-1] = 0

@@ -4,26 +4,17 @@ import math
 from collections.abc import Callable
 from typing import TypeVar
 
-import numpy as np
-
 from probclf import _threads
 from probclf._kernels.logistic import Piece
 from probclf._kernels.rows import Rows
 from probclf._types import Codes, Floats
+from probclf.linear_model._vectors import aligned, combine
 
 Result = TypeVar("Result")
 
 _LEAST_WORK = 1 << 22  # multiply-adds: about half a millisecond
 _MOST_WORK = 1 << 29
 _MOST_SCORES = 1 << 20
-
-
-def aligned(*shape: int) -> Floats:
-    """Return zeros that start on a cache line, so that no vector straddles two."""
-    size = math.prod(shape)
-    memory = np.zeros(size + 8)
-    first = -memory.ctypes.data % 64 // 8
-    return memory[first : first + size].reshape(shape)
 
 
 class Passes:
@@ -43,9 +34,10 @@ class Passes:
         n_classes: int = 0,
     ) -> None:
         n_rows = rows.n_rows
-        work = (rows.size + 8 * n_rows) * (width + 8) * (4 if rows.is_sparse else 1)
-        affordable = min(work // _LEAST_WORK, rows.size // (24 * rows.n_features))
-        self._wave = max(size for size in (1, 2, 4, 8) if size <= max(affordable, 1))
+        size = rows.size + 8 * n_rows
+        work = size * (width + 8) * (4 if rows.is_sparse else 1)
+        affordable = min(work // _LEAST_WORK, size // (24 * rows.n_features))
+        self._wave = max(n for n in (1, 2, 4, 8) if n <= max(affordable, 1))
         n_waves = 1 + max(work // _MOST_WORK, n_rows * width // _MOST_SCORES) // self._wave
         step = math.ceil(n_rows / (n_waves * self._wave))
         self.pieces = []
@@ -82,6 +74,6 @@ class Passes:
         numbers = range(len(self.pieces))
         for first in numbers[:: self._wave]:
             results += _threads.run(add, numbers[first : first + self._wave])
-        for copy in sums[1 : len(self.pieces)]:
-            out += copy
+        if len(parts := [part.ravel() for part in sums[: len(self.pieces)]]) > 1:
+            combine(parts[0], [1] * len(parts), parts)
         return results

@@ -1,23 +1,17 @@
-"""A cheap inverse of nearly the Hessian, which frees the optimiser from the units of X.
+"""A cheap inverse of nearly the Hessian, which frees the search from the units of X.
 
-It ignores how the classes pull on each other. Within a class it has the whole block of
-features x features where those are few, and otherwise its diagonal about the class's mean.
+It ignores how the classes pull on each other. Within a class it has the diagonal about the
+class's mean or, once that has cost as much as they will, whole blocks of features x
+features. Blocks take a few steps where correlated features make the diagonal take dozens.
 """
-
-import math
-from collections.abc import Callable
-from functools import cached_property
 
 import numpy as np
 
-from probclf import _threads
-from probclf._kernels.logistic import Piece, dot
+from probclf._kernels.logistic import scale_deviations
 from probclf._types import Floats
-from probclf.linear_model._objective import Objective
-from probclf.linear_model._passes import aligned
-
-_JITTER = 1e-11  # of the diagonal: enough to invert the block of collinear columns
-_TRIFLE = 1 << 25  # multiply-adds: a few milliseconds
+from probclf.linear_model._blocks import Blocks, reciprocal
+from probclf.linear_model._objective import Objective, Parts
+from probclf.linear_model._vectors import aligned, dot
 
 
 class Preconditioner:
@@ -25,179 +19,110 @@ class Preconditioner:
 
     def __init__(self, objective: Objective) -> None:
         self._objective = objective
-        rows, k = objective.design.rows, objective.n_scores
-        self._size = size = rows.n_features + 1
-        self._n_sampled = max(10 * size, 4096 // k)
-        self._whole = Piece(rows, objective.design.pending_centre)
-        # Blocks take a few steps where the diagonal takes dozens.
-        cost = size**2 * (
-            k * min(self._n_sampled, rows.n_rows) + k * size + rows.n_rows / 8
-        )
-        one_pass = rows.size * (objective.width + 8) * (4 if rows.is_sparse else 1)
-        self._blocks = objective.design.rare is None and cost < max(
-            16 * _TRIFLE, 30 * one_pass
-        )
-        self.lifetime = 0 if self._blocks else 4
-        """The products with the Hessian after which an update is worth its cost."""
-        self._solve: Callable[[Floats, Floats], None]
-        self._rare_step = 0.0
+        self._blocks, self._diagonal = Blocks(objective), _Diagonal(objective)
+        self._in_blocks = False
+
+    def update(self, n_steps: int) -> None:
+        """Follow the objective to its current point, which took so many steps."""
+        # Without a penalty nothing bounds what the diagonal overlooks.
+        pays = self._blocks.price <= n_steps + 8 or not self._objective.penalty
+        self._in_blocks = self._blocks.affordable and pays
+        (self._blocks if self._in_blocks else self._diagonal).update()
+
+    def apply(self, gradient: Floats, factor: float, step: Floats) -> None:
+        """Set `step` to `factor` times the approximate inverse times `gradient`."""
+        given, out = self._objective.parts(gradient), self._objective.parts(step)
+        k = self._objective.n_scores
+        if self._in_blocks:
+            self._blocks.solve(given.table, factor, out.table)
+        else:
+            self._diagonal.solve_table(given.table, factor, k, out.table)
+            self._diagonal.solve_rare(given, factor, out)
+        if k > 1:
+            # One number added to every class changes no probability: keep their sum at 0.
+            out.table[-1, :k] -= out.table[-1].sum() / k
+
+    def energy(self, gradient: Floats, scratch: Floats) -> float:
+        """Return about the inner product of a gradient with its step, without a pass."""
+        given, table = self._objective.parts(gradient), self._objective.parts(scratch).table
+        if self._in_blocks:
+            self._blocks.solve(given.table, 1, table)
+            return dot(table, gradient)
+        self._diagonal.solve_table(
+            given.table, 1, 1, table
+        )  # centring would change nothing
+        return dot(table, gradient) + self._diagonal.rare_energy(given.by_row)
+
+    def confirms(self, left: float, gradient: Floats, wanted: float) -> bool:
+        """Whether the search may stop, if its own steps suggest that so much is left."""
+        if not self._blocks.affordable:
+            return left <= 2 * wanted
+        if left > wanted / 10:  # the steps of a smaller model are cheap
+            return False
+        table = self._objective.parts(gradient).table
+        return self._in_blocks or self._diagonal.most_gain(table) <= 10 * wanted
+
+
+class _Diagonal:
+    """Each weight's own curvature, with the features measured from each class's mean."""
+
+    def __init__(self, objective: Objective) -> None:
+        self._objective = objective
         self._variances: Floats | None = None
 
     def update(self) -> None:
-        """Follow the objective to its current point."""
-        self._solve = self._by_blocks() if self._blocks else self._by_diagonal()
-
-    def most_gain(self, gradient: Floats, step: Floats) -> float:
-        """Return a bound on all that is left to gain, if one is cheap. `step` is applied.
-
-        No curvature is below the penalty's, once the intercepts are set apart.
-        """
-        objective = self._objective
-        if self._blocks or not objective.penalty:
-            return math.inf
-        given, out = objective.parts(gradient), objective.parts(step)
-        centred = (given.table - self._mean * given.table[-1])[:-1].ravel()
-        rare = dot(given.by_row.ravel(), out.by_row.ravel()) / self._rare_step
-        intercepts = given.table[-1] ** 2 @ reciprocal(self._mass)
-        return float((dot(centred, centred) + rare) / objective.penalty + intercepts) / 2
-
-    def apply(self, gradient: Floats, step: Floats) -> None:
-        """Set `step` to the approximate inverse of the Hessian times `gradient`."""
-        objective, k = self._objective, self._objective.n_scores
-        given, out = objective.parts(gradient), objective.parts(step)
-        self._solve(given.table, out.table)
-        if k > 1:
-            # One weight added to every class changes no probability: keep their sum at 0.
-            out.table[:, :k] -= np.einsum("jc->j", out.table)[:, None] / k
-        np.multiply(given.by_row, self._rare_step, out=out.coefficients)
-        objective.spread(out.coefficients, out.by_row)
-
-    def _by_diagonal(self) -> Callable[[Floats, Floats], None]:
-        objective = self._objective
-        sums, squares = moments(objective)
-        mass = sums[-1]
-        mean = sums * reciprocal(mass) * objective.fit_intercept
-        mean[-1] = 0
-        self._mean, self._mass = mean, mass
-        spread = np.maximum(squares - mean * sums, 1e-6 * squares)
+        objective, design = self._objective, self._objective.design
+        sums, squares = both = aligned(2, design.rows.n_features + 1, objective.width)
+        objective.passes.sum(
+            lambda piece, span, into: piece.moments(
+                objective.probabilities(piece, span), into[0], into[1]
+            ),
+            both,
+        )
+        mass = sums[-1].copy()
+        self._per_mass = reciprocal(mass) * objective.fit_intercept
+        self._mean = sums[:-1] * self._per_mass
+        spread = np.maximum(squares[:-1] - self._mean * sums[:-1], 1e-6 * squares[:-1])
         if self._variances is None:
-            self._variances = (spread.sum(axis=1) * reciprocal(mass.sum(keepdims=True)))[
-                :, None
-            ]
+            self._variances = spread.sum(axis=1, keepdims=True) * reciprocal(mass.sum())
         # A feature whose rows are all certain has next to no curvature, until it moves.
         np.maximum(spread, self._variances * (1e-4 * mass), out=spread)
         # Most directions curve less than the diagonal says, and none less than the penalty.
-        scale = spread / 2 + objective.penalty
-        scale[-1] = mass * objective.fit_intercept
-        scale = reciprocal(scale)
-        scale[:, objective.n_scores :] = 0
-        curvature = mass.sum() / objective.n_scores / objective.weights.sum()
-        rare = objective.penalty + curvature * objective.design.rare_square
-        self._rare_step = 1 / rare if rare else 0.0
+        self._scale = reciprocal(spread / 2 + objective.penalty)
+        if design.rare is not None:
+            curvature = mass.sum() / objective.n_scores / objective.weights.sum()
+            self._rare_scale = 1 / (objective.penalty + curvature * design.rare_square)
+            # The rare columns' mean in a class is this combination of the rows.
+            self._shares = objective.curvatures()
+            self._shares *= self._per_mass
 
-        def solve(gradient: Floats, step: Floats) -> None:
-            np.multiply(mean, gradient[-1], out=step)
-            np.subtract(gradient, step, out=step)
-            step *= scale
-            step[-1] -= np.einsum("jc,jc->c", mean, step)
+    def solve_table(self, given: Floats, factor: float, k: int, out: Floats) -> None:
+        """Solve for the table, and centre the first k scores of each feature."""
+        out[-1] = factor * self._per_mass * given[-1]
+        scale_deviations(
+            given, self._mean, given[-1], self._scale, factor, k, out[:-1], out[-1]
+        )
 
-        return solve
+    def solve_rare(self, given: Parts, factor: float, out: Parts) -> None:
+        """Solve for the rare columns, after the table."""
+        if self._objective.design.rare is None:
+            return
+        k, total = self._objective.n_scores, given.table[-1]
+        factor *= self._rare_scale
+        scale_deviations(
+            given.by_row, self._shares, total, None, factor, k, out.coefficients, None
+        )
+        self._objective.spread(out.coefficients, out.by_row)
+        out.table[-1] -= np.einsum("ic,ic->c", self._shares, out.by_row)
 
-    def _by_blocks(self) -> Callable[[Floats, Floats], None]:
-        objective, k = self._objective, self._objective.n_scores
-        n_rows = len(objective.weights)
-        exact = n_rows <= self._n_sampled or n_rows * k * self._size**2 < _TRIFLE
-        blocks = self._exact_blocks() if exact else self._sampled_blocks()
-        features = np.arange(self._size - 1)
-        blocks[:, features, features] += objective.penalty
-        if not objective.fit_intercept:
-            blocks[:, -1] = blocks[:, :, -1] = 0
-        inverses = invert(blocks)
+    def rare_energy(self, by_row: Floats) -> float:
+        """Take the rows' rare parts to be at right angles to each other."""
+        if (lengths := self._objective.design.rare_lengths) is None:
+            return 0.0
+        return float(self._rare_scale) * dot(np.einsum("ic,ic->i", by_row, by_row), lengths)
 
-        def solve(gradient: Floats, step: Floats) -> None:
-            by_class = np.ascontiguousarray(gradient.T[:k])
-            step[:, :k] = np.einsum("cij,cj->ic", inverses, by_class)
-
-        return solve
-
-    def _exact_blocks(self) -> Floats:
-        objective = self._objective
-        p = np.vstack(objective.passes.map(objective.probabilities))[
-            :, : objective.n_scores
-        ]
-        X = self._whole.take(np.arange(len(p)))
-        curvatures = objective.weights * p.T * (1 - p.T)
-        curvatures += 1e-12 * objective.weights * curvatures.max()  # for certain rows
-        return np.array([gram(X, curvature) for curvature in curvatures])
-
-    def _sampled_blocks(self) -> Floats:
-        """Estimate each block from the rows that weigh most in it, however many there are.
-
-        What the sample misses, such as a rare category, is filled in from all the rows.
-        """
-        objective, k = self._objective, self._objective.n_scores
-        n = self._n_sampled // len(objective.passes.pieces) + 1
-
-        def sample(piece: Piece, span: slice) -> tuple[Floats, Floats]:
-            chosen, share = piece.sample(objective.probabilities(piece, span), k, n)
-            return chosen + span.start, np.repeat(share[:, None], n, axis=1)
-
-        chosen, shares = map(np.hstack, zip(*objective.passes.map(sample), strict=True))
-        filling = self._mean_square * self._size / self._n_sampled
-
-        def block(c: int) -> Floats:
-            sampled = gram(self._whole.take(chosen[c]), shares[c])
-            return sampled + float(shares[c].sum()) * filling
-
-        parallel = k * self._n_sampled * self._size**2 > _TRIFLE
-        return np.array(_threads.run(block, range(k), parallel=parallel))
-
-    @cached_property
-    def _mean_square(self) -> Floats:
-        weights, step = self._objective.weights, (1 << 17) // self._size + 256
-
-        def add(piece: Piece, span: slice, sums: Floats) -> None:
-            rows = np.arange(span.stop - span.start)
-            for block in np.split(rows, rows[step::step]):
-                sums += gram(piece.take(block), weights[span][block])
-
-        total = np.zeros((self._size, self._size))
-        self._objective.passes.sum(add, total)
-        return total / float(weights.sum())
-
-
-def moments(objective: Objective) -> Floats:
-    """Return two tables: the sums of x and of x ** 2, weighted by each row's curvature."""
-    sums = aligned(2, objective.design.rows.n_features + 1, objective.width)
-    objective.passes.sum(
-        lambda piece, span, into: piece.moments(
-            objective.probabilities(piece, span), into[0], into[1]
-        ),
-        sums,
-    )
-    return sums
-
-
-def gram(X: Floats, weights: Floats) -> Floats:
-    """Return X.T @ diag(weights) @ X."""
-    scaled = X * np.sqrt(weights)[:, None]
-    return scaled.T @ scaled
-
-
-def invert(matrices: Floats) -> Floats:
-    """Invert positive semi-definite matrices in any units. A row of zeros stays one."""
-    correlation, scale = standardise(matrices)
-    return np.asarray(np.linalg.inv(correlation) * scale[..., None] * scale[..., None, :])
-
-
-def standardise(matrices: Floats) -> tuple[Floats, Floats]:
-    """Scale rows and columns to a diagonal of just over 1. Returns the scales too."""
-    scale = np.sqrt(reciprocal(np.einsum("...ii->...i", matrices)))
-    correlation = matrices * scale[..., None] * scale[..., None, :]
-    np.einsum("...ii->...i", correlation)[:] = 1 + _JITTER
-    return correlation, scale
-
-
-def reciprocal(x: Floats) -> Floats:
-    """Return 1 / x, or 0 where there is no curvature to divide by."""
-    return np.divide(1, x, out=np.zeros_like(x), where=x > 1e-290)
+    def most_gain(self, given: Floats) -> float:
+        """Bound what is left: but for the intercepts, no curvature is below the penalty."""
+        centred = given[:-1] - self._mean * given[-1]
+        intercepts = dot(given[-1] ** 2, self._per_mass)
+        return (dot(centred, centred) / self._objective.penalty + intercepts) / 2

@@ -50,6 +50,28 @@ INLINE void sparse_panels(const int outward, const Batch *batch, Upcoming next,
     }
 }
 
+/* The next batch of dense rows that were checked before, in place if they can be. */
+static const double *reread(Batch *batch, int64_t first) {
+    return view_dense(batch, first, batch->matrix->n_rows, 1).values;
+}
+
+/* Half of the next dense batch is fetched during the gather and half during the scatter,
+ * at a request for every eight values that are used, so that memory is never idle. */
+typedef struct {
+    uintptr_t at, step;
+} Fetch;
+
+INLINE Fetch half_ahead(const Batch *batch, int64_t next_row, int half) {
+    const Matrix *m = batch->matrix;
+    uintptr_t at = (uintptr_t)m->values.data + next_row * m->row_step;
+    return (Fetch){at + half * batch->n_rows * m->row_step / 2, 4 * m->values.step};
+}
+
+INLINE void fetch(Fetch *ahead, int64_t n_values) {
+    __builtin_prefetch((const void *)ahead->at, 0, 2);
+    ahead->at += ahead->step * n_values / 8;
+}
+
 /* An m x depth matrix whose element (i, k) is data[i * row_step + k * depth_step]. */
 typedef struct {
     const double *data;
@@ -58,104 +80,127 @@ typedef struct {
 
 /* `height` rows of out += a @ b, from row i on, with the sums in registers. */
 INLINE void strided_tile(const int height, const int vectors, Strided a, int64_t i,
-                         const double *b, int64_t width, double *out) {
+                         const double *b, int64_t width, Fetch *ahead, double *out) {
     Vector sums[STRIDED_ROWS][3];
     const double *from = a.data + i * a.row_step;
     out += i * width;
     UNROLL for (int r = 0; r < height; r++)
         UNROLL for (int v = 0; v < vectors; v++)
             sums[r][v] = load(out + r * width + v * LANES);
-    for (int64_t k = 0; k < a.depth; k++, from += a.depth_step, b += width)
-        UNROLL for (int r = 0; r < height; r++)
+    for (int64_t k = 0; k < a.depth; k++, from += a.depth_step, b += width) {
+        fetch(ahead, height);
+        UNROLL for (int r = 0; r < height; r++) {
+            Vector x = splat(from[r * a.row_step]);
             UNROLL for (int v = 0; v < vectors; v++)
-                sums[r][v] =
-                fused(splat(from[r * a.row_step]), load(b + v * LANES), sums[r][v]);
+                sums[r][v] = fused(x, load(b + v * LANES), sums[r][v]);
+        }
+    }
     UNROLL for (int r = 0; r < height; r++)
         UNROLL for (int v = 0; v < vectors; v++)
             store(out + r * width + v * LANES, sums[r][v]);
 }
 
 INLINE void strided_panel(const int vectors, Strided a, const double *b, int64_t width,
-                          double *out) {
+                          Fetch ahead, double *out) {
     int64_t i = 0;
     for (; i + STRIDED_ROWS <= a.m; i += STRIDED_ROWS)
-        strided_tile(STRIDED_ROWS, vectors, a, i, b, width, out);
-    for (; i + 2 <= a.m; i += 2) strided_tile(2, vectors, a, i, b, width, out);
-    if (i < a.m) strided_tile(1, vectors, a, i, b, width, out);
+        strided_tile(STRIDED_ROWS, vectors, a, i, b, width, &ahead, out);
+    for (; i + 2 <= a.m; i += 2) strided_tile(2, vectors, a, i, b, width, &ahead, out);
+    if (i < a.m) strided_tile(1, vectors, a, i, b, width, &ahead, out);
 }
 
 /* out += a @ b */
-INLINE void add_strided(Strided a, const double *b, int64_t width, double *out) {
+INLINE void add_strided(Strided a, const double *b, int64_t width, Fetch ahead,
+                        double *out) {
     for (int64_t c = 0, left = width / LANES, vectors; left;
          c += vectors * LANES, left -= vectors) {
         vectors = left == 4 ? 2 : MIN(left, 3);
-        if (vectors == 3) strided_panel(3, a, b + c, width, out + c);
-        else if (vectors == 2) strided_panel(2, a, b + c, width, out + c);
-        else strided_panel(1, a, b + c, width, out + c);
+        if (vectors == 3) strided_panel(3, a, b + c, width, ahead, out + c);
+        else if (vectors == 2) strided_panel(2, a, b + c, width, ahead, out + c);
+        else strided_panel(1, a, b + c, width, ahead, out + c);
     }
 }
 
-/* With one score a row, the features fill the lanes. */
-static void gather_one(const Batch *batch, const double *table, double *scores) {
-    const double *x = batch->values;
+/* With one score a row the features fill the lanes, for `height` rows at a time. */
+INLINE void exchange_one(const int height, const int outward, const double *x, int64_t d,
+                         Fetch *ahead, double *restrict table, double *restrict by_row) {
+    int64_t j = 0;
+    if (d >= LANES) {
+        Vector own[4];
+        UNROLL for (int r = 0; r < height; r++) own[r] = splat(outward ? by_row[r] : 0);
+        for (; j + LANES <= d; j += LANES) {
+            Vector shared = load(table + j);
+            UNROLL for (int r = 0; r < height; r++) {
+                if (r % 2 == 0) fetch(ahead, 2 * LANES);
+                if (outward) shared = fused(load(x + r * d + j), own[r], shared);
+                else own[r] = fused(load(x + r * d + j), shared, own[r]);
+            }
+            if (outward) store(table + j, shared);
+        }
+        if (!outward)
+            UNROLL for (int r = 0; r < height; r++) by_row[r] += sum_lanes(own[r]);
+    }
+    for (j = 0; j < d % LANES; j++) {
+        int64_t at = d - 1 - j;
+        double sum = 0;
+        UNROLL for (int r = 0; r < height; r++)
+            if (outward) sum += by_row[r] * x[r * d + at];
+            else by_row[r] += table[at] * x[r * d + at];
+        if (outward) table[at] += sum;
+    }
+}
+
+INLINE void dense_one(const int outward, const Batch *batch, const double *x, Fetch ahead,
+                      double *table, double *by_row) {
+    int64_t d = batch->matrix->n_columns, r = 0;
+    for (; r + 4 <= batch->n_rows; r += 4)
+        exchange_one(4, outward, x + r * d, d, &ahead, table, by_row + r);
+    for (; r < batch->n_rows; r++)
+        exchange_one(1, outward, x + r * d, d, &ahead, table, by_row + r);
+}
+
+/* scores += batch @ table, where the batch's values are x and `next_row` follows it. */
+static void gather_scores(const Batch *batch, const double *x, int64_t next_row,
+                          const double *table, int64_t width, double *scores) {
     int64_t d = batch->matrix->n_columns;
-    for (int64_t r = 0; r < batch->n_rows; r++) {
-        double sums[4] = {0};
-        if (batch->matrix->starts.data) {
-            int64_t i = batch->starts[r], stop = batch->starts[r + 1];
-            for (; i + 4 <= stop; i += 4)
+    if (!batch->matrix->starts.data) {
+        Fetch ahead = half_ahead(batch, next_row, 0);
+        if (width == 1) dense_one(0, batch, x, ahead, (double *)table, scores);
+        else add_strided((Strided){x, batch->n_rows, d, d, 1}, table, width, ahead, scores);
+    } else if (width > 1) {
+        sparse_panels(0, batch, (Upcoming){0}, (double *)table, width, scores);
+    } else {
+        for (int64_t r = 0, i = 0; r < batch->n_rows; r++) {
+            double sums[4] = {0};
+            for (; i + 4 <= batch->starts[r + 1]; i += 4)
                 UNROLL for (int k = 0; k < 4; k++)
                     sums[k] += x[i + k] * table[batch->columns[i + k]];
-            for (; i < stop; i++) sums[0] += x[i] * table[batch->columns[i]];
-        } else {
-            Vector sum = splat(0);
-            int64_t j = 0;
-            for (; j + LANES <= d; j += LANES)
-                sum = fused(load(x + r * d + j), load(table + j), sum);
-            for (; j < d; j++) sums[0] += x[r * d + j] * table[j];
-            sums[1] = sum_lanes(sum);
+            for (; i < batch->starts[r + 1]; i++)
+                sums[0] += x[i] * table[batch->columns[i]];
+            scores[r] += (sums[0] + sums[1]) + (sums[2] + sums[3]);
         }
-        scores[r] += (sums[0] + sums[1]) + (sums[2] + sums[3]);
     }
 }
 
-static void scatter_one(const Batch *batch, Upcoming next, const double *restrict amounts,
-                        double *restrict sums) {
-    const double *x = batch->values;
+/* sums += batch.T @ amounts, in the same terms. */
+static void scatter_amounts(const Batch *batch, const double *x, int64_t next_row,
+                            const double *restrict amounts, int64_t width,
+                            double *restrict sums) {
     int64_t d = batch->matrix->n_columns;
-    for (int64_t r = 0; r < batch->n_rows; r++)
-        if (batch->matrix->starts.data)
-            for (int64_t i = batch->starts[r]; i < batch->starts[r + 1]; i++) {
+    Upcoming next = upcoming(batch->matrix, next_row);
+    if (!batch->matrix->starts.data) {
+        Fetch ahead = half_ahead(batch, next_row, 1);
+        if (width == 1) dense_one(1, batch, x, ahead, sums, (double *)amounts);
+        else add_strided((Strided){x, d, batch->n_rows, 1, d}, amounts, width, ahead, sums);
+    } else if (width > 1) {
+        sparse_panels(1, batch, next, sums, width, (double *)amounts);
+    } else {
+        for (int64_t r = 0, i = 0; r < batch->n_rows; r++)
+            for (; i < batch->starts[r + 1]; i++) {
                 prefetch_input(next, i);
                 sums[batch->columns[i]] += amounts[r] * x[i];
             }
-        else {
-            for (int64_t j = 0; j < d; j += 8) prefetch_input(next, r * d + j);
-            for (int64_t j = 0; j < d; j++) sums[j] += amounts[r] * x[r * d + j];
-        }
-}
-
-/* scores += batch @ table */
-static void gather_scores(const Batch *batch, const double *table, int64_t width,
-                          double *scores) {
-    int64_t d = batch->matrix->n_columns;
-    if (width == 1) gather_one(batch, table, scores);
-    else if (batch->matrix->starts.data)
-        sparse_panels(0, batch, (Upcoming){0}, (double *)table, width, scores);
-    else
-        add_strided((Strided){batch->values, batch->n_rows, d, d, 1}, table, width, scores);
-}
-
-/* sums += batch.T @ amounts, while the input is fetched from row `next_row` on. */
-static void scatter_amounts(const Batch *batch, int64_t next_row, const double *amounts,
-                            int64_t width, double *sums) {
-    int64_t d = batch->matrix->n_columns;
-    Upcoming next = upcoming(batch->matrix, next_row);
-    if (width == 1) scatter_one(batch, next, amounts, sums);
-    else if (batch->matrix->starts.data)
-        sparse_panels(1, batch, next, sums, width, (double *)amounts);
-    else
-        add_strided((Strided){batch->values, d, batch->n_rows, 1, d}, amounts, width, sums);
+    }
 }
 
 static void add_to_rows(double *restrict rows, int64_t n_rows, int64_t width,
@@ -179,20 +224,45 @@ INLINE Vector choose(Bits mask, Vector yes, Vector no) {
     return (Vector)(((Bits)yes & mask) | ((Bits)no & ~mask));
 }
 
+/* log(1 + x) for x >= 0, to a few ulps.
+ *
+ * With 1 + x = 2**n m and m within a factor of sqrt(2) of 1, log m = 2 atanh(s) for
+ * s = (m - 1) / (m + 1), whose series is done at degree 19. */
+INLINE Vector log_one_plus(Vector x) {
+    const uint64_t root_half = 0x3fe6a09e667f3bcd;
+    Bits n = ((Bits)(1 + x) - root_half) >> 52;
+    Vector m = (Vector)((Bits)(1 + x) - (n << 52));
+    Vector excess = choose((Bits)(m == 1 + x), x, m - 1);
+    Vector s = excess / (excess + 2), square = s * s, series = splat(2.0 / 19);
+    UNROLL for (int k = 17; k > 0; k -= 2) series = fused(series, square, splat(2.0 / k));
+    Vector exponent = (Vector)(n | (Bits)splat(0x1p52)) - 0x1p52;
+    return fused(exponent, splat(0x1.62e42fefa39efp-1), s * series);
+}
+
+/* Return the sum of weights * (behind + log(1 + rest)), using up `rest`. It must have room
+ * for a whole number of vectors. */
+INLINE double sum_losses(const double *weights, const double *behind, double *rest,
+                         int64_t n) {
+    for (int64_t r = n; r % LANES; r++) rest[r] = 0;
+    for (int64_t r = 0; r < n; r += LANES) store(rest + r, log_one_plus(load(rest + r)));
+    for (int64_t r = 0; r < n; r++) rest[r] = weights[r] * (behind[r] + rest[r]);
+    return sum_of(rest, n);
+}
+
 /* Two classes keep the smaller probability, so that p (1 - p) is exact in both tails. */
-static double binary_residuals(double *scores, int64_t n_rows, const int32_t *labels,
-                               const double *weights, double *smaller) {
-    double loss = 0;
-    for (int64_t r = 0; r < n_rows; r++) smaller[r] = -fabs(scores[r]);
-    exponentiate(smaller, n_rows, smaller);
-    for (int64_t r = 0; r < n_rows; r++)
-        loss += weights[r] * (MAX(0, (1 - 2 * labels[r]) * scores[r]) + log1p(smaller[r]));
+static double binary_residuals(double *restrict scores, int64_t n_rows,
+                               const int32_t *labels, const double *weights,
+                               double *restrict smaller) {
+    double behind[BATCH_ROWS], odds[BATCH_ROWS];
+    for (int64_t r = 0; r < n_rows; r++) odds[r] = -fabs(scores[r]);
+    exponentiate(odds, n_rows, odds);
     for (int64_t r = 0; r < n_rows; r++) {
-        double sign = 1 - 2 * labels[r], odds = smaller[r], larger = 1 / (1 + odds);
-        smaller[r] = odds * larger;
-        scores[r] = weights[r] * sign * (sign * scores[r] > 0 ? 1 : odds) * larger;
+        double sign = 1 - 2 * labels[r], lag = sign * scores[r], larger = 1 / (1 + odds[r]);
+        behind[r] = (lag + fabs(lag)) / 2;
+        smaller[r] = odds[r] * larger;
+        scores[r] = weights[r] * sign * MAX(odds[r], lag > 0) * larger;
     }
-    return loss;
+    return sum_losses(weights, behind, odds, n_rows);
 }
 
 /* Replace scores by weight * (probability - truth), and return the weighted log loss.
@@ -204,7 +274,7 @@ static double residuals(double *scores, int64_t n_rows, int64_t width, int64_t n
                         const int32_t *labels, const double *weights,
                         double *probabilities) {
     if (width == 1) return binary_residuals(scores, n_rows, labels, weights, probabilities);
-    double behind[BATCH_ROWS], own[BATCH_ROWS], others[BATCH_ROWS], loss = 0;
+    double behind[BATCH_ROWS], own[BATCH_ROWS], others[BATCH_ROWS];
     Vector lane;
     UNROLL for (int i = 0; i < LANES; i++) lane[i] = i;
 
@@ -236,24 +306,7 @@ static double residuals(double *scores, int64_t n_rows, int64_t width, int64_t n
             store(probabilities + r * width + c, p), store(z + c, p * weights[r]);
         }
         z[labels[r]] = -others[r] * scale * weights[r];
-        loss += weights[r] * (behind[r] + log1p(others[r] + (own[r] - 1)));
+        others[r] += own[r] - 1;
     }
-    return loss;
-}
-
-/* Replace a change of the scores by the change that it makes to the residuals. */
-static void curve(double *restrict scores, int64_t n_rows, int64_t width,
-                  const double *restrict weights, const double *restrict p) {
-    if (width == 1) {
-        for (int64_t r = 0; r < n_rows; r++) scores[r] *= weights[r] * p[r] * (1 - p[r]);
-        return;
-    }
-    for (int64_t r = 0; r < n_rows; r++, scores += width, p += width) {
-        Vector sums = splat(0);
-        for (int64_t c = 0; c < width; c += LANES)
-            sums = fused(load(p + c), load(scores + c), sums);
-        double mean = sum_lanes(sums);
-        for (int64_t c = 0; c < width; c += LANES)
-            store(scores + c, (load(scores + c) - mean) * (load(p + c) * weights[r]));
-    }
+    return sum_losses(weights, behind, others, n_rows);
 }

@@ -57,11 +57,11 @@ def test_values_whose_squares_do_not_fit_are_refused():
         LogisticRegression().fit(X * [1, 1, 1e200, 1], Y)
 
 
-def test_too_few_steps_warn_and_a_warm_start_goes_on():
-    model = LogisticRegression(max_iter=4, warm_start=True)
+def test_too_few_rounds_warn_and_a_warm_start_goes_on():
+    model = LogisticRegression(max_iter=2, warm_start=True)
     with pytest.warns(ConvergenceWarning, match="max_iter"):
         model.fit(X, Y)
-    assert_array_equal(model.n_iter_, [4])
+    assert_array_equal(model.n_iter_, [2])
     assert_allclose(model.fit(X, Y).coef_, LogisticRegression().fit(X, Y).coef_, atol=1e-3)
     assert model.fit(X[:, :2], Y == 1).coef_.shape == (1, 2)
 
@@ -120,6 +120,6 @@ def test_new_priors_replace_those_of_the_weighted_rows():
     assert_allclose(model.with_priors([3, 1]).intercept_, [-np.log(3)])
 
 
-def test_verbose_prints_each_step(capsys):
+def test_verbose_prints_each_round(capsys):
     model = LogisticRegression(verbose=1).fit(X, Y)
     assert capsys.readouterr().out.count("objective") == model.n_iter_[0]

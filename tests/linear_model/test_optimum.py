@@ -11,7 +11,7 @@ from sklearn import datasets
 
 from probclf import TfidfVectorizer
 from probclf.exceptions import ConvergenceWarning
-from probclf.linear_model import LogisticRegression, _design, _objective, _passes
+from probclf.linear_model import LogisticRegression, _design, _objective, _passes, _vectors
 
 
 def table(n_classes, n_rows=200, n_features=5, seed=0):
@@ -112,6 +112,7 @@ def test_many_dense_features_reach_the_optimum():
 def test_neither_threads_nor_memory_change_the_answer(monkeypatch, threads, data):
     monkeypatch.setattr(_passes, "_LEAST_WORK", 1 << 12)
     monkeypatch.setattr(_passes, "_MOST_SCORES", 1 << 12)
+    monkeypatch.setattr(_vectors, "_PIECE", 3000)
     threads(1)
     expected = LogisticRegression().fit(*data).coef_
     threads(3)
@@ -162,6 +163,29 @@ def test_signal_in_the_difference_of_two_columns_is_found():
     y = duration + rng.logistic(size=20_000) > 1
     model = LogisticRegression().fit(np.column_stack([start, start + duration]), y)
     assert_allclose(model.coef_, [[-1, 1]], atol=0.05)
+
+
+def test_collinear_columns_are_found_out_when_the_search_starts_on_the_diagonal():
+    X, y = table(2, 3000, 200)
+    X[:, 0] = 1e4 * X[:, 1]
+    X[:, 1] = X[:, 0] + y - X[:, 2]
+    best = objective(LogisticRegression(tol=1e-8).fit(X, y), X, y)
+    assert objective(LogisticRegression().fit(X, y), X, y) < 1.001 * best
+
+
+def test_heavy_tails_are_not_taken_for_separable_rows():
+    X, y = table(6, 600, 10)
+    X = np.exp(2 * X)
+    assert_stationary(LogisticRegression(C=np.inf, tol=1e-10).fit(X, y), X, y)
+    LogisticRegression(C=np.inf).fit(X, y)
+
+
+@pytest.mark.parametrize("n_features", [1, 7, 8, 19])
+@pytest.mark.parametrize("dtype", [np.float64, np.float32, np.int16])
+def test_two_classes_reach_the_optimum_on_any_dense_rows(simd, n_features, dtype):
+    X, y = table(2, 403, n_features)
+    X = (9 * X).astype(dtype)
+    assert_stationary(LogisticRegression(tol=1e-10).fit(X, y), X, y)
 
 
 def test_words_whose_rows_are_all_certain_do_not_end_the_search():

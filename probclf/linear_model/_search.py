@@ -1,0 +1,197 @@
+"""Preconditioned L-BFGS, at about one pass over the rows for each step.
+
+The steps go in *rounds*, and each round measures the curvature afresh. Progress is what
+the steps expect to gain, as a share of the objective. Unlike the size of a gradient, that
+does not depend on the units of X.
+"""
+
+from collections.abc import Callable
+from operator import mul
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from probclf._kernels.logistic import Piece
+from probclf._types import Floats
+from probclf.linear_model._objective import Objective
+from probclf.linear_model._preconditioner import Preconditioner
+from probclf.linear_model._vectors import combine, dot, dots
+
+Outcome = Literal["converged", "unfinished", "separable"]
+
+_ROUNDING = 1e-13  # the objective's value cannot confirm a smaller gain
+_MOST_CREEPS = 10  # steps that gain next to nothing, and yet move far
+_LONGEST_ROUND = 24
+_CACHED = 1 << 16  # the history of a longer point costs more than the steps that it saves
+
+
+class Result(NamedTuple):
+    """Where the search ended, and why."""
+
+    point: Floats
+    n_rounds: int
+    outcome: Outcome
+
+
+def minimise(
+    objective: Objective,
+    starts: list[Floats],
+    tol: float,
+    max_rounds: int,
+    report: Callable[[int, float], None],
+) -> Result:
+    """Descend from the best of `starts`."""
+    # A tight tol asks for digits of the weights, whose error is the root of the gain.
+    goal = max(tol * min(1, 1e4 * tol) ** 2, 1e-24)
+    preconditioner = Preconditioner(objective)
+    search = _Search(objective, preconditioner, starts)
+    n_creeps, is_checking = 0, False
+    for n_rounds in range(1, max_rounds + 1):
+        preconditioner.update(len(search.gains))
+        outcome: Outcome | None = None
+        for _ in range(min(max(2 * len(search.gains), 2), _LONGEST_ROUND)):
+            step = search.advance()
+            done = is_checking or search.has_settled(goal)
+            creeps = search.value < 0.01 or search.gains[-1] < 1e-8 * search.value
+            if not objective.penalty and (done or creeps) and _runs_away(objective, step):
+                n_creeps, is_checking = n_creeps + creeps, False
+                if creeps:
+                    outcome = "separable" if n_creeps == _MOST_CREEPS else None
+                    break
+            elif done and (objective.penalty or is_checking):
+                outcome = "converged"
+                break
+            elif done:  # curvature from earlier points may hide a weight that runs away
+                search.forget()
+                is_checking = True
+                break
+        report(n_rounds, search.value)
+        if outcome:
+            return Result(search.point, n_rounds, outcome)
+    return Result(search.point, max_rounds, "unfinished")
+
+
+class _Search:
+    """The current point, and what the last few steps have shown of the curvature."""
+
+    def __init__(
+        self, objective: Objective, preconditioner: Preconditioner, starts: list[Floats]
+    ) -> None:
+        self._objective, self._preconditioner = objective, preconditioner
+        self._gradient, self._trial = objective.new_gradient(), objective.new_point()
+        self.point = starts[0]
+        if len(starts) > 1:
+            self.point = min(starts, key=lambda at: objective.evaluate(at, self._gradient))
+        self.value = objective.evaluate(self.point, self._gradient)
+        self.gains: list[float] = []
+        self._memory = 10 if len(self.point) < _CACHED else 3
+        self._spare = objective.new_point(), objective.new_gradient()
+        self._next_gradient = objective.new_gradient()
+        self.forget()
+
+    def forget(self) -> None:
+        """Drop the past steps."""
+        self._steps: list[Floats] = []
+        self._changes: list[Floats] = []  # that each step made to the gradient
+        self._slopes: list[float] = []  # of the objective along each step, here
+        self._products: list[list[float]] = []  # of a step with its change and later ones
+
+    def advance(self) -> Floats:
+        """Take a step, and return it."""
+        (step, change), before, after = self._spare, self._gradient, self._next_gradient
+        self._aim(step, scratch=change)
+        slope = dot(before, step)
+        self.gains.append(max(-slope / 2, 0))
+        if not slope < 0:
+            self.forget()
+            return step
+        if (length := self._search_line(step, slope, after)) != 1:
+            step *= length
+        self._gradient, self._next_gradient = after, before
+        combine(change, [1, -1], [after, before])
+
+        self._steps.append(step)
+        self._changes.append(change)
+        self._products.append([])
+        earlier, self._slopes = [*self._slopes, length * slope], dots(after, self._steps)
+        for products, new, old in zip(self._products, self._slopes, earlier, strict=True):
+            products.append(new - old)
+        if not self._products[-1][0] > 1e-290:  # rounding has hidden the curvature
+            self.forget()
+        elif len(self._steps) > self._memory:
+            self._spare = self._steps.pop(0), self._changes.pop(0)
+            del self._slopes[0], self._products[0]
+        else:
+            self._spare = self._objective.new_point(), self._objective.new_gradient()
+        return step
+
+    def has_settled(self, goal: float) -> bool:
+        """Whether about `goal` of the objective, or less, is left to gain."""
+        gains, wanted = self.gains, goal * self.value
+        n = 2 + len(gains) // 8
+        if len(gains) < n or not gains[-1]:
+            return not gains[-1]
+        last, before = sum(gains[-n:]), sum(gains[-2 * n : -n])
+        if before <= last < _ROUNDING * self.value:
+            return True
+        if last < before:
+            # The rest of a geometric series, which slows down if the search is long.
+            left = last * max(last / (before - last), 0.1) * max(len(gains) / 16, 1)
+        else:
+            left = 100 * last
+        return self._preconditioner.confirms(left, self._gradient, wanted)
+
+    def _aim(self, step: Floats, scratch: Floats) -> None:
+        """Set `step` by the two-loop recursion (Nocedal and Wright, algorithm 7.4).
+
+        The loops run on inner products, so that each long vector is read only twice.
+        """
+        if not (n := len(self._steps)):
+            return self._preconditioner.apply(self._gradient, -1, step)
+        products, amounts = self._products, [0.0] * n
+        for i in reversed(range(n)):
+            later = sum(map(mul, products[i][1:], amounts[i + 1 :]))
+            amounts[i] = -(self._slopes[i] + later) / products[i][0]
+        combine(scratch, [1, *amounts], [self._gradient, *self._changes])
+        energy = self._preconditioner.energy(self._changes[-1], step)
+        self._preconditioner.apply(
+            scratch, -products[-1][0] / energy if energy else -1, step
+        )
+        for i, product in enumerate(dots(step, self._changes)):
+            earlier = sum(amounts[j] * products[j][i - j] for j in range(i))
+            amounts[i] -= (product + earlier) / products[i][0]
+        return combine(step, [1, *amounts], [step, *self._steps])
+
+    def _search_line(self, step: Floats, slope: float, gradient: Floats) -> float:
+        """Move along `step` to a point that gains enough, and return the length."""
+        value = self.value
+        length = min(1, value / -slope)  # there is no more than the value to gain
+        while True:
+            combine(self._trial, [1, length], [self.point, step])
+            reached = self._objective.evaluate(self._trial, gradient)
+            if reached <= value + 0.1 * length * slope + _ROUNDING * value or not length:
+                self.point, self._trial, self.value = self._trial, self.point, reached
+                return length
+            # The minimum of the parabola through what is known, within bounds.
+            shrink = -length * slope / (2 * (reached - value - length * slope))
+            length *= min(shrink, 0.6) if shrink > 0.1 else 0.1 if length > 1e-30 else 0
+
+
+def _runs_away(objective: Objective, step: Floats) -> bool:
+    """Whether a step still raises the odds of some row's class by a third or more.
+
+    Without a penalty, each step on separable rows raises them by 2 or more for ever.
+    """
+    table, k = objective.parts(step).table, objective.n_scores
+
+    def largest_rise(piece: Piece, span: slice) -> float:
+        labels = objective.labels[span]
+        scores = np.empty((len(labels), objective.width))
+        piece.scores(table, scores)
+        if k == 1:
+            rise = scores[:, 0] * (2 * labels - 1)
+        else:
+            rise = scores[np.arange(len(labels)), labels] - scores[:, :k].min(axis=1)
+        return float(rise.max(where=objective.weights[span] > 0, initial=0))
+
+    return max(objective.passes.map(largest_rise)) > 0.3
