@@ -124,17 +124,17 @@ cdef extern from "simd/loops.h" nogil:
         ) noexcept nogil
         void (*score_diagonal)(const Quadratic*, Batch*, double*) noexcept nogil
         void (*score_triangular)(const Quadratic*, Batch*, double*) noexcept nogil
-        void (*gather_scores)(const Batch*, const double*, int64_t, double*) noexcept nogil
+        const double* (*reread)(Batch*, int64_t) noexcept nogil
+        void (*gather_scores)(
+            const Batch*, const double*, int64_t, const double*, int64_t, double*
+        ) noexcept nogil
         void (*scatter_amounts)(
-            const Batch*, int64_t, const double*, int64_t, double*
+            const Batch*, const double*, int64_t, const double*, int64_t, double*
         ) noexcept nogil
         void (*add_to_rows)(double*, int64_t, int64_t, const double*) noexcept nogil
         void (*sum_rows)(const double*, int64_t, int64_t, double*) noexcept nogil
         double (*residuals)(
             double*, int64_t, int64_t, int64_t, const int32_t*, const double*, double*
-        ) noexcept nogil
-        void (*curve)(
-            double*, int64_t, int64_t, const double*, const double*
         ) noexcept nogil
         int64_t (*shift)(double*, int64_t, int64_t, const double*, double*) noexcept nogil
         int64_t (*argmax)(

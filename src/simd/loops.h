@@ -198,16 +198,15 @@ typedef struct {
     void (*score_triangular)(const Quadratic *form, Batch *batch, double *scores);
 
     /* logistic.h */
-    void (*gather_scores)(const Batch *batch, const double *table, int64_t width,
-                          double *scores);
-    void (*scatter_amounts)(const Batch *batch, int64_t next_row, const double *amounts,
-                            int64_t width, double *sums);
+    const double *(*reread)(Batch *batch, int64_t first);
+    void (*gather_scores)(const Batch *batch, const double *x, int64_t next_row,
+                          const double *table, int64_t width, double *scores);
+    void (*scatter_amounts)(const Batch *batch, const double *x, int64_t next_row,
+                            const double *amounts, int64_t width, double *sums);
     void (*add_to_rows)(double *rows, int64_t n_rows, int64_t width, const double *term);
     void (*sum_rows)(const double *rows, int64_t n_rows, int64_t width, double *sums);
     double (*residuals)(double *scores, int64_t n_rows, int64_t width, int64_t n_classes,
                         const int32_t *labels, const double *weights, double *kept);
-    void (*curve)(double *scores, int64_t n_rows, int64_t width, const double *weights,
-                  const double *kept);
 
     /* posterior.h */
     int64_t (*shift)(double *scores, int64_t n_rows, int64_t n_classes,
