@@ -1,7 +1,7 @@
 """Turning documents into features, and into labels."""
 
-from probclf.text._count_vectorizer import CountVectorizer
-from probclf.text._text_classifier import TextClassifier
-from probclf.text._tfidf_vectorizer import TfidfVectorizer
+from probclf.text._classifier.estimator import TextClassifier
+from probclf.text._vectorizers.count import CountVectorizer
+from probclf.text._vectorizers.tfidf import TfidfVectorizer
 
 __all__ = ["CountVectorizer", "TextClassifier", "TfidfVectorizer"]

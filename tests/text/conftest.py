@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from probclf.text import _reader
+from probclf.text._terms import reader
 
 
 @pytest.fixture(scope="session")
@@ -22,7 +22,7 @@ def documents():
 @pytest.fixture
 def small_batches(monkeypatch):
     """Cut even a small corpus into many batches."""
-    monkeypatch.setattr(_reader, "_BATCH_SIZE", 500)
+    monkeypatch.setattr(reader, "_BATCH_SIZE", 500)
 
 
 @pytest.fixture(scope="session")

@@ -19,8 +19,9 @@ from sklearn.naive_bayes import ComplementNB, MultinomialNB
 import probclf
 from probclf._kernels.text import Learner, learn
 from probclf.model_selection._calibration import Calibration
-from probclf.text import TextClassifier, _logistic
-from probclf.text._recipe import reader_of
+from probclf.text import TextClassifier
+from probclf.text._classifier import descent, logistic
+from probclf.text._classifier.recipe import reader_of
 
 VIEWS = {"word:1": 0.1, "word:2": 0.03, "char_wb:4": 0.1}
 both_methods = pytest.mark.parametrize("method", ["counts", "blend"])
@@ -59,8 +60,8 @@ def centred(scores):
 
 @pytest.fixture
 def converged(monkeypatch):
-    monkeypatch.setattr(_logistic, "_PASSES", 200)
-    monkeypatch.setattr(_logistic, "_TOLERANCE", 1e-6)
+    monkeypatch.setattr(descent, "_PASSES", 200)
+    monkeypatch.setattr(descent, "_TOLERANCE", 1e-6)
 
 
 @pytest.fixture
@@ -176,7 +177,7 @@ def test_weights_are_copies(tickets, method):
 def test_auto_blends_only_within_its_budget(tickets, monkeypatch):
     assert TextClassifier().fit(*tickets).method_ == "blend"
     assert TextClassifier().partial_fit(*tickets).method_ == "counts"
-    monkeypatch.setattr(_logistic, "_MOST_BYTES", 100_000)
+    monkeypatch.setattr(logistic, "_MOST_BYTES", 100_000)
     model, counts = TextClassifier().fit(*tickets), TextClassifier("counts").fit(*tickets)
     assert model.method_ == "counts"
     assert_array_equal(model.predict_proba(tickets[0]), counts.predict_proba(tickets[0]))

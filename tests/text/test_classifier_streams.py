@@ -11,18 +11,19 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 import probclf
-from probclf.text import TextClassifier, _sample, _training
+from probclf.text import TextClassifier
+from probclf.text._classifier import sample, training
 
 
 @pytest.fixture
 def small_sample(monkeypatch):
-    monkeypatch.setattr(_sample, "_BUDGET", 2000)
-    monkeypatch.setattr(_sample, "_COSTS", (20, 60))
+    monkeypatch.setattr(sample, "_BUDGET", 2000)
+    monkeypatch.setattr(sample, "_COSTS", (20, 60))
 
 
 @pytest.fixture
 def small_chunks(monkeypatch, small_batches):
-    monkeypatch.setattr(_training, "_BATCHES_IN_A_CHUNK", 4)
+    monkeypatch.setattr(training, "_BATCHES_IN_A_CHUNK", 4)
 
 
 def counts(**params):

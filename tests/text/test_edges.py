@@ -7,7 +7,8 @@ import pytest
 from scipy import sparse
 
 from probclf.exceptions import NotFittedError
-from probclf.text import CountVectorizer, _counting
+from probclf.text import CountVectorizer
+from probclf.text._terms import counting
 
 METHODS = ["fit", "fit_transform", "partial_fit", "transform"]
 
@@ -164,8 +165,8 @@ def test_counts_never_wrap():
 
 
 def test_indices_widen_when_the_entries_outgrow_them(monkeypatch):
-    monkeypatch.setattr(_counting, "_MAX_INT32", 2)
-    monkeypatch.setattr(_counting, "_csr_type", lambda: sparse.csr_array)  # never narrows
+    monkeypatch.setattr(counting, "_MAX_INT32", 2)
+    monkeypatch.setattr(counting, "_csr_type", lambda: sparse.csr_array)  # never narrows
     assert CountVectorizer().fit_transform(["aa bb"]).indptr.dtype == np.int32
     counts = CountVectorizer().fit_transform(["aa bb", "bb"])
     assert counts.indptr.dtype == counts.indices.dtype == np.int64

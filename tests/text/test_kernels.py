@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from probclf._kernels import text as kernels
-from probclf.text._vocabulary import alphabetical, terms_of
+from probclf.text._terms.vocabulary import alphabetical, terms_of
 
 # Stems of about 8 and 16 bytes put the differences where prefixes and slots end.
 strings = st.builds(

@@ -18,9 +18,10 @@ from sklearn.pipeline import make_pipeline
 import probclf
 from probclf.exceptions import ModelFileError
 from probclf.text import CountVectorizer
-from probclf.text._count_vectorizer import FittedVectorizer
-from probclf.text._tally import Stream, Tally
-from probclf.text._vocabulary import Vocabulary
+from probclf.text._terms.tally import Tally
+from probclf.text._terms.vocabulary import Vocabulary
+from probclf.text._vectorizers.count import FittedVectorizer
+from probclf.text._vectorizers.stream import Stream
 
 
 def through_file(vectorizer, folder):

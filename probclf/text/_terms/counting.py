@@ -13,14 +13,14 @@ from scipy import sparse
 
 from probclf import _threads
 from probclf._kernels import text as kernels
-from probclf.text._reader import Batch, Reader, map_batches
-from probclf.text._tally import Tally, merge, vocabulary_of
-from probclf.text._vocabulary import Numbers, Vocabulary, invert
+from probclf.text._terms.reader import Batch, Reader, map_batches
+from probclf.text._terms.tally import Tally, merge
+from probclf.text._terms.vocabulary import Numbers, Vocabulary, invert, vocabulary_of
 
 _MAX_INT32 = 2**31 - 1
 
 
-class Rows(NamedTuple):
+class TermCounts(NamedTuple):
     """The counts of a batch. Row ``i`` is entries ``starts[i]:starts[i + 1]``."""
 
     starts: NDArray[np.int64]
@@ -39,7 +39,7 @@ class Rows(NamedTuple):
 
 class _Counted(NamedTuple):
     team: tuple[kernels.Learner, ...]
-    views: list[Rows]
+    views: list[TermCounts]
     fingerprints: NDArray[np.uint64]
 
 
@@ -68,7 +68,11 @@ class Survey:
             views, fingerprints = kernels.learn(reader.tokenizer, batch, list(team))
             n_documents[team] = n_documents.get(team, 0) + len(batch)
             idle.append(team)
-            return _Counted(team, [*map(Rows._make, views)], fingerprints) if rows else None
+            return (
+                _Counted(team, [*map(TermCounts._make, views)], fingerprints)
+                if rows
+                else None
+            )
 
         def tally(view: int) -> tuple[Tally, list[Numbers]]:
             tallies = [
@@ -88,7 +92,7 @@ class Survey:
             for view in range(reader.n_views)
         ]
 
-    def finish(self, order: Numbers, view: int = 0) -> tuple[Vocabulary, list[Rows]]:
+    def finish(self, order: Numbers, view: int = 0) -> tuple[Vocabulary, list[TermCounts]]:
         """Give columns to some terms of a view, and hand over its rows in those columns."""
         terms = self.tallies[view].terms
         vocabulary = vocabulary_of(terms, order)
@@ -100,26 +104,28 @@ class Survey:
         # The first team's numbers are those of the merged tally.
         by_team = [columns, *(columns.take(part) for part in self._numberings[view][1:])]
 
-        def renumber(batch: tuple[int, Rows]) -> Rows:
+        def renumber(batch: tuple[int, TermCounts]) -> TermCounts:
             team, (starts, numbers, counts) = batch
             kernels.renumber(starts, numbers, counts, by_team[team])
-            return Rows(starts, numbers[: starts[-1]], counts[: starts[-1]])
+            return TermCounts(starts, numbers[: starts[-1]], counts[: starts[-1]])
 
         return vocabulary, _threads.run(renumber, batches, parallel=len(batches) > 8)
 
 
 def count_known(
     reader: Reader, documents: Iterable[Any], vocabulary: Vocabulary
-) -> list[Rows]:
+) -> list[TermCounts]:
     """Count the terms that have a column."""
 
-    def count(batch: Batch) -> Rows:
-        return Rows(*kernels.count_known(reader.tokenizer, batch, [vocabulary.compiled])[0])
+    def count(batch: Batch) -> TermCounts:
+        return TermCounts(
+            *kernels.count_known(reader.tokenizer, batch, [vocabulary.compiled])[0]
+        )
 
     return list(map_batches(count, reader.batches(documents)))
 
 
-def counts_in(dtype: np.dtype[Any], batch: Rows, first_row: int) -> NDArray[np.int32]:
+def counts_in(dtype: np.dtype[Any], batch: TermCounts, first_row: int) -> NDArray[np.int32]:
     """Return the counts of a batch, which must fit in `dtype`."""
     counts = batch.counts
     may_wrap = dtype.kind in "iu" and dtype.itemsize < 4
@@ -133,10 +139,10 @@ def counts_in(dtype: np.dtype[Any], batch: Rows, first_row: int) -> NDArray[np.i
 
 
 def to_matrix(
-    batches: Sequence[Rows],
+    batches: Sequence[TermCounts],
     n_columns: int,
     dtype: np.dtype[Any],
-    values: Callable[[Rows, int], ArrayLike],
+    values: Callable[[TermCounts, int], ArrayLike],
 ) -> Any:
     """Stack batches of rows in a CSR matrix, with values(batch, its first row) as data."""
     if len(batches) == 1 and len(batches[0].counts) <= _MAX_INT32:

@@ -10,10 +10,10 @@ from probclf._classifier.base import Model
 from probclf._types import Domain, Floats
 from probclf._validation.arguments import check_flag, check_priors
 from probclf._validation.features import Features
-from probclf.text._corpus import Corpus, join
-from probclf.text._mixture import Mixture, Pair, compile_view, fit_mixture
-from probclf.text._recipe import Recipe
-from probclf.text._scoring import TextScorer
+from probclf.text._classifier.corpus import Corpus, join
+from probclf.text._classifier.mixture import Mixture, Pair, compile_view, fit_mixture
+from probclf.text._classifier.recipe import Recipe
+from probclf.text._classifier.scoring import TextScorer
 
 ONE_TEXT = Features(1, None)
 

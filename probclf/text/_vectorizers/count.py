@@ -14,11 +14,19 @@ from probclf._estimator.base import Estimator
 from probclf._support.errors import warn
 from probclf._support.state import Storable
 from probclf._validation.arguments import check_flag
-from probclf.text._analysis import DEFAULT_PATTERN, Analysis
-from probclf.text._counting import Rows, Survey, count_known, counts_in, to_matrix
-from probclf.text._reader import Reader
-from probclf.text._tally import NO_FREQUENCIES, Limits, Stream, Tally
-from probclf.text._vocabulary import Vocabulary
+from probclf.text._terms.counting import (
+    Survey,
+    TermCounts,
+    count_known,
+    counts_in,
+    to_matrix,
+)
+from probclf.text._terms.reader import Reader
+from probclf.text._terms.tally import Tally
+from probclf.text._terms.vocabulary import Vocabulary
+from probclf.text._vectorizers.analysis import DEFAULT_PATTERN, Analysis
+from probclf.text._vectorizers.limits import Limits
+from probclf.text._vectorizers.stream import NO_FREQUENCIES, Stream
 
 Origin = Literal["given", "complete", "pruned"]
 
@@ -291,7 +299,7 @@ class CountVectorizer(Analysis, Estimator[FittedVectorizer]):
 
     def _learn(
         self, documents: Iterable[Any], *, keep_rows: bool
-    ) -> tuple[FittedVectorizer, list[Rows]]:
+    ) -> tuple[FittedVectorizer, list[TermCounts]]:
         reader, limits = self._begin_fit()
         if self.vocabulary is None:
             prunes = limits.can_drop_terms
@@ -352,7 +360,7 @@ class CountVectorizer(Analysis, Estimator[FittedVectorizer]):
             raise self._invalid("dtype", "a numeric type that scipy.sparse supports")
         return dtype
 
-    def _matrix(self, rows: list[Rows], fitted: FittedVectorizer) -> Any:
+    def _matrix(self, rows: list[TermCounts], fitted: FittedVectorizer) -> Any:
         dtype = self._output_dtype()
         values = (lambda *_: 1) if self.binary else functools.partial(counts_in, dtype)
         return to_matrix(rows, len(fitted.vocabulary), dtype, values)

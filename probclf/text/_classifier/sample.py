@@ -15,7 +15,7 @@ from scipy import sparse
 
 from probclf._types import Codes, Floats, Indices
 from probclf._validation.arguments import check_amounts
-from probclf.text._vocabulary import PickledAsStored
+from probclf.text._terms.vocabulary import PickledAsStored
 
 Presence = Any
 """A CSR array of documents x terms, which holds ones as int8."""

@@ -11,7 +11,7 @@ import numpy as np
 from probclf._kernels import text as kernels
 from probclf._support.state import Storable
 from probclf._validation.arguments import check_amounts, check_whole
-from probclf.text._reader import Reader, require_text
+from probclf.text._terms.reader import Reader, require_text
 
 _VIEW = re.compile(r"(word|char|char_wb):([1-9][0-9]?)(?:-([1-9][0-9]?))?")
 _ALPHAS = 1e-100, 1e100

@@ -7,7 +7,7 @@ import unicodedata
 from collections.abc import Callable, Iterable
 from typing import Any
 
-from probclf.text._reader import require_text
+from probclf.text._terms.reader import require_text
 
 _RUN_OF_SPACE = re.compile(r"\s{2,}")
 

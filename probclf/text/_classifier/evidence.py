@@ -8,10 +8,10 @@ from numpy.typing import NDArray
 
 from probclf._kernels import text as kernels
 from probclf._types import Floats, Indices
-from probclf.text._logistic import document_length
-from probclf.text._model import TextModel
-from probclf.text._recipe import reader_of
-from probclf.text._scoring import Bags
+from probclf.text._classifier.descent import document_length
+from probclf.text._classifier.model import TextModel
+from probclf.text._classifier.recipe import reader_of
+from probclf.text._classifier.scoring import Bags
 
 
 def term_shares(

@@ -11,10 +11,10 @@ from probclf._classifier.summary import grow_classes
 from probclf._types import Codes, Floats, Labels
 from probclf._validation.arguments import check_amounts
 from probclf._validation.labels import encode_labels
-from probclf.text._corpus import Corpus, extend
-from probclf.text._logistic import is_affordable
-from probclf.text._reader import Batch, Reader
-from probclf.text._recipe import Recipe
+from probclf.text._classifier.corpus import Corpus, extend
+from probclf.text._classifier.logistic import is_affordable
+from probclf.text._classifier.recipe import Recipe
+from probclf.text._terms.reader import Batch, Reader
 
 _BATCHES_IN_A_CHUNK = 128  # 32 million characters
 _DOCUMENTS_IN_A_CHUNK = 100_000

@@ -11,11 +11,11 @@ from typing import Any
 from probclf._kernels import text as kernels
 from probclf._support.errors import warn
 from probclf._validation.arguments import check_flag
-from probclf.text import _steps
-from probclf.text._reader import Reader, is_missing, require_text
-from probclf.text._steps import chain
-from probclf.text._tally import is_count
-from probclf.text._vocabulary import terms_of
+from probclf.text._terms.reader import Reader, is_missing, require_text
+from probclf.text._terms.vocabulary import terms_of
+from probclf.text._vectorizers import steps
+from probclf.text._vectorizers.limits import is_count
+from probclf.text._vectorizers.steps import chain
 
 DEFAULT_PATTERN = r"(?u)\b\w\w+\b"
 
@@ -26,8 +26,8 @@ _COMPILED_PATTERNS = {
     for edge in ("", r"\b")
     for body in (r"\w+", r"\w\w+", r"\w{2,}")
 }
-_ACCENT_STRIPPERS = {"ascii": _steps.drop_non_ascii, "unicode": _steps.drop_combining_marks}
-_CHARACTER_ANALYZERS = {"char": _steps.char_ngrams, "char_wb": _steps.padded_word_ngrams}
+_ACCENT_STRIPPERS = {"ascii": steps.drop_non_ascii, "unicode": steps.drop_combining_marks}
+_CHARACTER_ANALYZERS = {"char": steps.char_ngrams, "char_wb": steps.padded_word_ngrams}
 
 
 class Analysis:
@@ -71,12 +71,12 @@ class Analysis:
         self._check_analysis()
         if self.preprocessor is not None:
             return self.preprocessor
-        steps: list[Callable[[str], str]] = [_steps.lower] if self.lowercase else []
+        stages: list[Callable[[str], str]] = [steps.lower] if self.lowercase else []
         if callable(self.strip_accents):
-            steps.append(self.strip_accents)
+            stages.append(self.strip_accents)
         elif self.strip_accents:
-            steps.append(_ACCENT_STRIPPERS[self.strip_accents])
-        return chain(*steps)
+            stages.append(_ACCENT_STRIPPERS[self.strip_accents])
+        return chain(*stages)
 
     def build_tokenizer(self) -> Callable[[Any], Any]:
         """Return the function that cuts a text into tokens."""
@@ -109,19 +109,19 @@ class Analysis:
         """
         self._check_analysis()
         sizes = range(self.ngram_range[0], int(self.ngram_range[1]) + 1)
-        steps: list[Callable[[Any], Any]]
+        stages: list[Callable[[Any], Any]]
         if callable(self.analyzer):
-            steps = [self.analyzer]
+            stages = [self.analyzer]
         elif self.analyzer == "word":
-            steps = [self.build_preprocessor(), self.build_tokenizer()]
+            stages = [self.build_preprocessor(), self.build_tokenizer()]
             if stop_words := self.get_stop_words():
-                steps.append(functools.partial(_steps.drop_words, stop_words))
+                stages.append(functools.partial(steps.drop_words, stop_words))
             is_plain = sizes == range(1, 2)
-            steps.append(list if is_plain else functools.partial(_steps.word_ngrams, sizes))
+            stages.append(list if is_plain else functools.partial(steps.word_ngrams, sizes))
         else:
             ngrams = functools.partial(_CHARACTER_ANALYZERS[self.analyzer], sizes)
-            steps = [self.build_preprocessor(), ngrams]
-        return chain(self.decode, *steps)
+            stages = [self.build_preprocessor(), ngrams]
+        return chain(self.decode, *stages)
 
     def _reader(self) -> Reader:
         self._check_analysis()

@@ -18,11 +18,11 @@ from probclf._types import Codes, Floats, Labels
 from probclf._validation.arguments import weights_or_ones
 from probclf._validation.labels import find_labels, join_classes
 from probclf._validation.matrix import as_rows
-from probclf.text._counting import Survey, to_matrix
-from probclf.text._reader import Batch, Reader
-from probclf.text._sample import Presence, Sample, presence
-from probclf.text._tally import first_to_merge, vocabulary_of
-from probclf.text._vocabulary import Numbers, Vocabulary, alphabetical
+from probclf.text._classifier.sample import Presence, Sample, presence
+from probclf.text._terms.counting import Survey, to_matrix
+from probclf.text._terms.reader import Batch, Reader
+from probclf.text._terms.tally import first_to_merge
+from probclf.text._terms.vocabulary import Numbers, Vocabulary, alphabetical, vocabulary_of
 
 
 @dataclass(frozen=True, eq=False)

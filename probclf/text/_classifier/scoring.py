@@ -10,10 +10,10 @@ from probclf._kernels import text as kernels
 from probclf._kernels.rows import csr_rows
 from probclf._scorers import Scorer
 from probclf._types import Codes, Floats, Indices
-from probclf.text._corpus import Corpus, width
-from probclf.text._logistic import LogisticScorer
-from probclf.text._mixture import Mixture, Pair
-from probclf.text._reader import Reader
+from probclf.text._classifier.corpus import Corpus, width
+from probclf.text._classifier.logistic import LogisticScorer
+from probclf.text._classifier.mixture import Mixture, Pair
+from probclf.text._terms.reader import Reader
 
 
 class Bags(NamedTuple):

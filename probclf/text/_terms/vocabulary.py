@@ -73,6 +73,15 @@ class Vocabulary(PickledAsStored):
         return cls(restore_terms(**state))
 
 
+def vocabulary_of(terms: kernels.Terms, order: Numbers) -> Vocabulary:
+    """Give columns to the terms in `order`, holding on to no others."""
+    if len(order) == len(terms):
+        return Vocabulary(terms, order)
+    kept = kernels.Terms()
+    kept.add_packed(terms.packed(order))
+    return Vocabulary(kept)
+
+
 def _by_column(columns: Mapping[str, int]) -> list[str]:
     terms = dict(zip(columns.values(), columns, strict=True))
     if len(terms) < len(columns):

@@ -24,12 +24,12 @@ from probclf._validation.arguments import (
     check_whole,
 )
 from probclf._validation.labels import join_classes
-from probclf.text import _evidence
-from probclf.text._corpus import Corpus, extend
-from probclf.text._model import ONE_TEXT, TextModel
-from probclf.text._recipe import Recipe
-from probclf.text._scoring import Documents
-from probclf.text._training import learn
+from probclf.text._classifier import evidence
+from probclf.text._classifier.corpus import Corpus, extend
+from probclf.text._classifier.model import ONE_TEXT, TextModel
+from probclf.text._classifier.recipe import Recipe
+from probclf.text._classifier.scoring import Documents
+from probclf.text._classifier.training import learn
 
 
 class TextClassifier(Classifier[TextModel]):
@@ -279,11 +279,11 @@ class TextClassifier(Classifier[TextModel]):
             raise ValueError(f"explain takes one document, and x has {rows.n_rows}")
         c, other = compared_classes(model, rows, label, against)
         text = cast("Documents", rows).texts[0]
-        views = _evidence.term_shares(model, text, c, other)
+        views = evidence.term_shares(model, text, c, other)
         if check_flag(terms, "terms"):
-            names, shares = _evidence.by_term(model, views)
+            names, shares = evidence.by_term(model, views)
         else:
-            names, shares = _evidence.by_word(model, text, views)
+            names, shares = evidence.by_word(model, text, views)
         offsets = model.scorer.offsets(model.scorer.bags([text]))
         return explanation(model, c, other, shares, offsets[c] - offsets[other], names)
 
@@ -312,7 +312,7 @@ class TextClassifier(Classifier[TextModel]):
         model, n = self._require_fitted(), check_whole(n, "n", 1)
         if not (vocabulary := model.corpus.vocabularies[0]):
             return {label: [] for label in model.classes.tolist()}
-        contrasts = functools.partial(_evidence.contrasts, model)
+        contrasts = functools.partial(evidence.contrasts, model)
         return rank_features(model, contrasts, vocabulary.names, n)
 
     def set_partial_fit_request(self, **aliases: bool | str | None) -> Self:

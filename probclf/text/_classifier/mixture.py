@@ -20,9 +20,9 @@ from probclf._validation.matrix import as_rows
 from probclf.families import Complement, Multinomial
 from probclf.families._left_out import LeftOut, left_out_lengths, left_out_scores
 from probclf.model_selection._calibration import Calibration, sample_rows
-from probclf.text._corpus import Corpus
-from probclf.text._logistic import Logistic
-from probclf.text._recipe import Recipe, check_alphas
+from probclf.text._classifier.corpus import Corpus
+from probclf.text._classifier.logistic import Logistic
+from probclf.text._classifier.recipe import Recipe, check_alphas
 
 _CANDIDATES = (0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1.0, 3.0)
 _COMPLEMENT_ALPHA = 10  # times the multinomial's: it pools the counts of many classes

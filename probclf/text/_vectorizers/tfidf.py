@@ -13,12 +13,13 @@ from probclf._kernels.counts import tally
 from probclf._support.errors import not_fitted, warn
 from probclf._types import Floats
 from probclf._validation.arguments import check_flag
-from probclf.text._analysis import DEFAULT_PATTERN
-from probclf.text._count_vectorizer import CountVectorizer, FittedVectorizer
-from probclf.text._counting import Rows, to_matrix
-from probclf.text._reader import Reader
-from probclf.text._tally import Limits
-from probclf.text._vocabulary import Vocabulary
+from probclf.text._terms.counting import TermCounts, to_matrix
+from probclf.text._terms.reader import Reader
+from probclf.text._terms.tally import inverse_frequency
+from probclf.text._terms.vocabulary import Vocabulary
+from probclf.text._vectorizers.analysis import DEFAULT_PATTERN
+from probclf.text._vectorizers.count import CountVectorizer, FittedVectorizer
+from probclf.text._vectorizers.limits import Limits
 
 _NORMS = {None: 0, "l1": 1, "l2": 2}
 
@@ -45,12 +46,6 @@ class FittedTfidf(FittedVectorizer):
     def rounded_idf(self) -> NDArray[np.float32]:
         """The same in single precision."""
         return np.array(self.idf, np.float32)
-
-
-def inverse_frequency(documents: Any, n_documents: float, smooth: bool = True) -> Floats:
-    """Return the idf of the terms that are in so many documents."""
-    with np.errstate(divide="ignore"):
-        return np.asarray(np.log((n_documents + smooth) / (documents + smooth)) + 1)
 
 
 class TfidfVectorizer(CountVectorizer):
@@ -163,7 +158,7 @@ class TfidfVectorizer(CountVectorizer):
 
     def _learn(
         self, documents: Iterable[Any], *, keep_rows: bool
-    ) -> tuple[FittedVectorizer, list[Rows]]:
+    ) -> tuple[FittedVectorizer, list[TermCounts]]:
         fitted, batches = super()._learn(documents, keep_rows=keep_rows or self.use_idf)
         if not self.use_idf:
             return fitted, batches
@@ -188,14 +183,14 @@ class TfidfVectorizer(CountVectorizer):
         dtype = super()._output_dtype()
         return dtype if dtype == np.float32 else np.dtype(np.float64)
 
-    def _matrix(self, rows: list[Rows], fitted: FittedVectorizer) -> Any:
+    def _matrix(self, rows: list[TermCounts], fitted: FittedVectorizer) -> Any:
         dtype, idf = self._output_dtype(), getattr(fitted, "idf", None)
         if self.use_idf and idf is None:
             raise not_fitted(self)
         idf = idf if self.use_idf else None
         options = (self.binary, self.sublinear_tf, _NORMS[self.norm])
 
-        def weigh(batch: Rows, first_row: int) -> Floats:
+        def weigh(batch: TermCounts, first_row: int) -> Floats:
             weights = kernels.weigh(*batch, idf, *options)
             if not (finite := np.isfinite(weights)).all():
                 row = first_row + batch.row_of(finite.argmin())

@@ -1,0 +1,1 @@
+"""scikit-learn's vectorizers: their arguments become a reader, and its rows a matrix."""
