@@ -11,6 +11,7 @@ from dataclasses import dataclass, fields
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
+from probclf.cli._options import refuse
 from probclf.cli._terminal import progress, say
 from probclf.io._columns import holds_documents
 from probclf.io._documents import documents
@@ -133,18 +134,6 @@ class Data:
         wanted = [*options.text, *filter(None, [options.label])]
         wanted += self.table.names if self.table else []
         return open_records(path or "-", dialect, wanted, self.labelled, not self.table)
-
-
-def given(options: argparse.Namespace, *names: str) -> dict[str, Any]:
-    """Return those of some options that the user gave."""
-    values = {name: getattr(options, name, None) for name in names}
-    return {k: v for k, v in values.items() if v is not False and v not in (None, [])}
-
-
-def refuse(options: argparse.Namespace, what: str, *names: str) -> None:
-    """Raise if an option is given that would have no effect."""
-    for name in given(options, *names):
-        raise ValueError(f"--{name.replace('_', '-')} does not apply to {what}")
 
 
 def primed(items: Iterator[Item]) -> Iterator[Item]:

@@ -6,6 +6,7 @@ from typing import Any
 from probclf import Explanation
 from probclf.cli._data import Data, add_data_options, rows_of
 from probclf.cli._models import add_model_options, find_class, load_classifier
+from probclf.cli._options import at_least
 from probclf.cli._output import Writer, add_format_option, excerpt, writing
 
 SUMMARY = "show each word's or column's share of an answer"
@@ -16,7 +17,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add_model_options(parser)
     add_data_options(parser, labelled=False)
     add = parser.add_argument
-    add("--top", metavar="N", type=int, default=10, help="shares to list (default: 10)")
+    add(
+        "--top",
+        metavar="N",
+        type=at_least(1),
+        default=10,
+        help="shares to list (default: 10)",
+    )
     add("--for", metavar="LABEL", dest="chosen", help="default: the most probable class")
     add("--against", metavar="LABEL", help="default: the most probable other class")
     add_format_option(parser)
@@ -24,8 +31,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace) -> None:
     """Explain every row."""
-    if options.top < 1:
-        raise ValueError(f"--top must be at least 1, not {options.top}")
     model = load_classifier(options)
     pair = [
         None if name is None else model.classes_[find_class(model, name, option)]

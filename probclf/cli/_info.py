@@ -5,8 +5,10 @@ import io
 from typing import Any
 
 import probclf
-from probclf.cli._models import as_count, class_names, describe
+from probclf.cli._models import class_names
+from probclf.cli._options import at_least
 from probclf.cli._output import add_format_option, writing
+from probclf.cli._saving import as_count, describe
 
 SUMMARY = "show what a model file holds"
 
@@ -18,7 +20,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add(
         "--top",
         metavar="N",
-        type=int,
+        type=at_least(0),
         default=5,
         help="of a model of text, the words to show for each class (default: 5)",
     )
@@ -40,7 +42,7 @@ def run(options: argparse.Namespace) -> None:
             "n_terms": list(model.n_terms_.values()),
             "alpha": list(map(float, model.alpha_.values())),
         }
-        if options.top > 0 and len(model.classes_) > 1:
+        if options.top and len(model.classes_) > 1:
             top = model.top_features(options.top).values()
             classes["words"] = [" ".join(word for word, _ in words) for words in top]
     has_columns = hasattr(model, "families_")

@@ -5,7 +5,7 @@ import os
 import sys
 import warnings
 from collections.abc import Sequence
-from typing import NoReturn
+from typing import Any, NoReturn
 
 import probclf
 from probclf.cli import _demo, _evaluate, _explain, _info, _merge, _predict, _train
@@ -50,6 +50,10 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 class _Parser(argparse.ArgumentParser):
+    def __init__(self, **settings: Any) -> None:
+        # Any new option could break a script that abbreviates an old one.
+        super().__init__(allow_abbrev=False, **settings)
+
     def error(self, message: str) -> NoReturn:
         super().error(printable(message))  # it may quote the name of a file
 
@@ -70,6 +74,8 @@ def _parse(argv: Sequence[str]) -> argparse.Namespace:
     if argv and argv[0] in commands.choices:
         # Only a parser with no subcommands lets options stand between MODEL and DATA.
         return commands.choices[argv[0]].parse_intermixed_args(argv[1:])
+    if not argv:
+        parser.exit(2, parser.format_help())
     return parser.parse_args(argv)
 
 

@@ -3,10 +3,9 @@
 import argparse
 
 import probclf
-from probclf.cli._data import refuse
-from probclf.cli._models import check_output, describe
-from probclf.cli._output import add_format_option, writing
-from probclf.cli._train import add_sample_option
+from probclf.cli._options import refuse
+from probclf.cli._output import add_format_option
+from probclf.cli._saving import add_sample_option, check_output, save
 
 SUMMARY = "join models that were trained on parts of the data"
 
@@ -36,9 +35,4 @@ def run(options: argparse.Namespace) -> None:
             merged = model.merge() if merged is None else merged.merge(model)
         except (TypeError, ValueError) as error:
             raise ValueError(f"{path}: {error}") from None
-    assert merged is not None
-    (merged := merged.without_sample() if options.no_sample else merged).save(
-        options.output
-    )
-    with writing(None, options.format) as out:
-        out.report(describe(merged, options.output))
+    save(merged, options)

@@ -1,9 +1,8 @@
-"""Loading a model to answer with, and describing one."""
+"""Loading a model to answer with."""
 
 import argparse
 import re
-from collections.abc import Iterable, Iterator
-from pathlib import Path
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -56,40 +55,6 @@ def by_pieces(model: Any, X: Any) -> Iterator[Any]:
     n_rows = len(next(iter(X.values())) if isinstance(X, dict) else X)
     step = max(_MAX_CELLS // len(model.classes_), 1)
     return (rows_of(X, slice(i, i + step)) for i in range(0, n_rows, step))
-
-
-def check_output(path: str, inputs: Iterable[str | None]) -> None:
-    """Find out before the work whether its result can be written, and harms no input."""
-    target = Path(path)
-    if target.is_dir() or not target.parent.is_dir():
-        cause = "it is a folder" if target.is_dir() else "its folder does not exist"
-        raise ValueError(f"cannot write {path}: {cause}")
-    if target.exists() and any(
-        p and Path(p).exists() and target.samefile(p) for p in inputs
-    ):
-        raise ValueError(f"cannot write {path}: it is also an input")
-
-
-def describe(model: Any, path: str) -> dict[str, Any]:
-    """Return the main facts about a saved model."""
-    facts: dict[str, Any] = {"file": path, "bytes": Path(path).stat().st_size}
-    facts["model"] = type(model).__name__
-    if hasattr(model, "classes_"):
-        facts["n_classes"] = len(model.classes_)
-    if hasattr(model, "class_count_"):
-        facts["n_rows"] = as_count(model.class_count_.sum())
-    if hasattr(model, "n_features_in_"):
-        facts["n_features"] = model.n_features_in_
-    if isinstance(model, probclf.TextClassifier) and hasattr(model, "classes_"):
-        facts["n_features"] = sum(model.n_terms_.values())
-        facts["method"], facts["capped"] = model.method_, model.capped_
-        facts["n_sampled"] = model.n_calibration_documents_
-    return facts
-
-
-def as_count(weight: Any) -> int | float:
-    """Return a total of weights as a whole number, if it is one."""
-    return int(weight) if float(weight).is_integer() else float(weight)
 
 
 def _priors(typed: str, model: Any) -> Any:

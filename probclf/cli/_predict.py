@@ -7,13 +7,10 @@ from typing import Any
 
 from probclf.cli._costs import add_cost_options, decision_rule
 from probclf.cli._data import Data, add_data_options, primed
-from probclf.cli._models import (
-    add_model_options,
-    by_pieces,
-    check_output,
-    load_classifier,
-)
+from probclf.cli._models import add_model_options, by_pieces, load_classifier
+from probclf.cli._options import at_least
 from probclf.cli._output import add_format_option, excerpt, writing
+from probclf.cli._saving import check_output
 from probclf.decision._rules import Rule
 from probclf.io._columns import find_column
 
@@ -25,7 +22,14 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add_model_options(parser)
     add_data_options(parser, labelled=False)
     add = parser.add_argument
-    add("-k", "--top-k", metavar="K", type=int, default=1, help="give the K best classes")
+    add(
+        "-k",
+        "--top-k",
+        metavar="K",
+        type=at_least(1),
+        default=1,
+        help="give the K best classes",
+    )
     add(
         "--keep",
         metavar="COLUMN",
@@ -39,8 +43,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace) -> None:
     """Write the answers to each batch before the next is read."""
-    if options.top_k < 1:
-        raise ValueError(f"--top-k must be at least 1, not {options.top_k}")
     if options.output:
         check_output(options.output, [options.model, options.data, options.loss])
     model = load_classifier(options)

@@ -9,9 +9,10 @@ from typing import Any
 
 import probclf
 from probclf.cli._cluster import fit_on_cluster
-from probclf.cli._data import Data, add_data_options, given, primed, refuse
-from probclf.cli._models import check_output, describe
-from probclf.cli._output import add_format_option, writing
+from probclf.cli._data import Data, add_data_options, primed
+from probclf.cli._options import at_least, given, refuse
+from probclf.cli._output import add_format_option
+from probclf.cli._saving import add_sample_option, check_output, save
 from probclf.cli._terminal import progress, say
 from probclf.io._log import listed, quoted
 from probclf.io._records import Batch
@@ -49,7 +50,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         help="n-grams to count, such as char:8; may be repeated (default: word:1, word:2"
         " and char_wb:4)",
     )
-    add("--max-features", metavar="N", type=int, help="the most terms to keep")
+    add("--max-features", metavar="N", type=at_least(1), help="the most terms to keep")
     add_sample_option(add)
 
     add = parser.add_argument_group("for tables").add_argument
@@ -62,16 +63,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
     several: dict[str, Any] = {"metavar": "COLUMN", "action": "append", "default": []}
     add("--categorical", help="a column whose numbers are codes", **several)
     add("--ignore", help="a column to leave out", **several)
-
-
-def add_sample_option(add: Any) -> None:
-    """Add ``--no-sample``."""
-    add(
-        "--no-sample",
-        action="store_true",
-        help="drop the documents' terms that a counts model keeps for merging, as before"
-        " publishing it",
-    )
 
 
 def run(options: argparse.Namespace) -> None:
@@ -94,11 +85,7 @@ def run(options: argparse.Namespace) -> None:
     else:
         _fit_text(model, batches)
     _review(model)
-    with progress("saving", bar_format="{desc}..."):
-        model = model.without_sample() if options.no_sample else model
-        model.save(options.output)
-    with writing(None, options.format) as out:
-        out.report(describe(model, options.output))
+    save(model, options)
 
 
 def _text_model(options: argparse.Namespace) -> Any:

@@ -1,12 +1,12 @@
 """Documents and their labels, a batch at a time."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any
 
+from probclf._types import StrPath
 from probclf.io._columns import label_column, prose_columns, text_columns
 from probclf.io._labels import LabelColumn, labelled_blocks
 from probclf.io._log import listed, quoted
-from probclf.io._open import Dialect, StrPath, open_records
+from probclf.io._open import Dialect, open_records
 from probclf.io._records import Batch, Block, Records
 
 
@@ -17,7 +17,11 @@ def read_documents(
     label: str | None = None,
     labelled: bool = True,
     skip_incomplete: bool = False,
-    **dialect: Any,
+    input_format: str | None = None,
+    encoding: str | None = None,
+    delimiter: str | None = None,
+    header: bool | None = None,
+    quotes: bool | None = None,
 ) -> Iterator[tuple[list[str], list[str]]]:
     r"""Stream a file's documents in batches of about a megabyte, for ``partial_fit``.
 
@@ -35,9 +39,14 @@ def read_documents(
         If false, no labels are looked for, and each batch's list of them is empty.
     skip_incomplete : bool, default=False
         Leave out rows with no label or a null for a text. By default they are an error.
-    **dialect
-        ``input_format``, ``encoding``, ``delimiter``, ``header`` and ``quotes``, where
-        they should not be found from the file.
+    input_format : {"csv", "tsv", "jsonl", "parquet", "fasttext", "lines"}, optional
+        This and those below are found from the file by default.
+    encoding : str, optional
+    delimiter : str, optional
+    header : bool, optional
+        Whether a row names the columns.
+    quotes : bool, optional
+        Whether quote marks enclose cells, or are text.
 
     Yields
     ------
@@ -65,7 +74,8 @@ def read_documents(
     """
     text = [text] if isinstance(text, str) else list(text)
     wanted = [*text, *filter(None, [label])]
-    with open_records(path, Dialect(**dialect), wanted, labelled) as records:
+    dialect = Dialect(input_format, encoding, delimiter, header, quotes)
+    with open_records(path, dialect, wanted, labelled) as records:
         for batch in documents(records, text, label, labelled, skip_incomplete):
             yield batch.X, batch.labels
 

@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from probclf._types import StrPath
 from probclf.io import _names, _parquet
 from probclf.io._delimited import Delimited
 from probclf.io._folder import read_folder
@@ -19,7 +20,6 @@ from probclf.io._log import Log
 from probclf.io._records import Block, Records
 from probclf.io._source import Lines, Source
 
-StrPath = str | os.PathLike[str]
 FORMATS = ("csv", "tsv", "jsonl", "parquet", "fasttext", "lines")
 
 _SUFFIXES = {"csv": "csv", "tsv": "csv", "tab": "csv", "psv": "csv"}

@@ -6,11 +6,12 @@ from typing import Any
 
 from numpy.typing import NDArray
 
+from probclf._types import StrPath
 from probclf.io._cells import Cells, Column
 from probclf.io._columns import find_column, is_id, label_column
 from probclf.io._labels import LabelColumn, labelled_blocks
 from probclf.io._log import listed
-from probclf.io._open import Dialect, StrPath, open_records
+from probclf.io._open import Dialect, open_records
 from probclf.io._records import Batch, Block, Records
 
 
@@ -24,13 +25,17 @@ def read_table(
     categorical: Sequence[str] = (),
     missing: Sequence[str] = (),
     decimal: str | None = None,
-    **dialect: Any,
+    input_format: str | None = None,
+    encoding: str | None = None,
+    delimiter: str | None = None,
+    header: bool | None = None,
+    quotes: bool | None = None,
 ) -> Iterator[tuple[dict[str, NDArray[Any]], list[str]]]:
     r"""Stream a table in batches of about a megabyte, for `MixedNB`.
 
     Parameters
     ----------
-    path, label, labelled, skip_incomplete, **dialect
+    path, label, labelled, skip_incomplete
         As in `read_documents`, which also raises and warns alike.
     ignore : sequence of str
         Columns to leave out, beside one that only numbers the rows.
@@ -40,6 +45,8 @@ def read_table(
         What stands for a missing cell, beside the usual "", "?", "NA", "null" and so on.
     decimal : {".", ","}, optional
         The decimal mark. By default the numbers must show it.
+    input_format, encoding, delimiter, header, quotes
+        As in `read_documents`.
 
     Yields
     ------
@@ -59,7 +66,8 @@ def read_table(
     lists = [[it] if isinstance(it, str) else it for it in (ignore, categorical, missing)]
     table = Table(*lists, decimal=decimal)  # type: ignore[misc,arg-type]
     wanted = [*table.names, *filter(None, [label])]
-    with open_records(path, Dialect(**dialect), wanted, labelled, bare=False) as records:
+    dialect = Dialect(input_format, encoding, delimiter, header, quotes)
+    with open_records(path, dialect, wanted, labelled, bare=False) as records:
         for batch in table.batches(records, label, labelled, skip_incomplete):
             yield batch.X, batch.labels
 

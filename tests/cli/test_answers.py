@@ -141,7 +141,6 @@ def test_a_table_is_matched_by_name(run, library):
         ("predict table.model test.csv", "test.csv: it has no column 'income'"),
         ("predict table.model -s hi", "--string does not apply to a model of a table"),
         ("predict text.model test.csv -s hi", "not both"),
-        ("predict text.model test.csv -k 0", "--top-k"),
         ("predict text.model test.csv --reject 2", "--reject is from 0 to 1"),
         ("predict text.model test.csv --priors eggs=1", "'eggs' is not among"),
         ("predict text.model test.csv --priors ham", "--priors is like"),

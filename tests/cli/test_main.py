@@ -12,10 +12,20 @@ def test_the_installed_command_gives_the_installed_version(capsys):
     assert capsys.readouterr().out == f"probclf {metadata.version('probclf')}\n"
 
 
-@pytest.mark.parametrize("arguments", [[], ["frobnicate"], ["demo", "--fast"]])
-def test_a_wrong_command_line_gets_the_usage(arguments, capsys):
+@pytest.mark.parametrize(
+    "line",
+    [
+        "",
+        "frobnicate",
+        "demo --fast",
+        "predict m -k 0",
+        "info m --top -1",
+        "info m --form csv",
+    ],
+)
+def test_a_wrong_command_line_gets_the_usage(line, capsys):
     with pytest.raises(SystemExit, match="2"):
-        main(arguments)
+        main(line.split())
     assert capsys.readouterr().err.startswith("usage: probclf")
 
 
