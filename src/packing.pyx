@@ -13,7 +13,7 @@ cdef extern from *:
 
 cdef enum:
     MEMO_BITS = 14
-    BUCKET = 16384  # entries: a bucket and its copy stay in L2
+    BUCKET = 32768  # entries: a bucket and its copy stay in L2
 
 ctypedef struct Split:
     uint64_t weight
@@ -111,107 +111,99 @@ cdef class Lists:
     """The places and entries of features, of which only the common get a table row.
 
     Feature j must be given exactly n_seen[j] weights, and gets a row if those are at least
-    `row_from`. Writing each entry straight to its list would miss the cache every time. So
-    `put` appends it to the *bucket* of neighbouring features, with the low bits of the
-    feature beside its class, and `settle` then sorts a bucket within the cache.
+    `row_from`. Writing each weight straight to its place would miss the cache every time.
+    So `put` appends it to a *bucket* of neighbouring features, as an entry with the low
+    bits of the feature beside its class, and `settle` sorts each bucket within the cache.
+    The buckets of the lists lie where the lists will, and those of the rows behind them.
     """
 
-    cdef Place* places
-    cdef Entry* entries
-    cdef int64_t[::1] bucket_starts, bucket_ends
+    cdef uint32_t[:, ::1] places
+    cdef uint8_t[::1] has_row  # a bit for each feature
+    cdef int64_t[::1] starts, ends
     cdef int shift
-    cdef readonly object place_array, entry_array
+    cdef object memory
+    cdef Entry* entries
     cdef readonly int64_t n_buckets
 
-    def __init__(self, const int32_t[::1] n_seen, int64_t row_from, int64_t n_classes):
-        cdef int64_t d = n_seen.shape[0], j, n_rows = 0, n_entries = 0
-        for j in range(d):
-            n_entries += n_seen[j] if n_seen[j] < row_from else 0
-        span = d // min(n_entries // BUCKET + 1, 512)
-        self.shift = min(int(span).bit_length(), 31 - int(n_classes).bit_length())
-        self.n_buckets = ((d - 1) >> self.shift) + 1
-        if n_entries + self.n_buckets >= UINT32_MAX:
+    def __init__(self, n_seen, int64_t row_from, int64_t n_classes):
+        has_row = n_seen >= row_from
+        sizes = n_seen * np.array([~has_row, has_row])
+        n_pairs, ends = n_seen.sum(dtype="i8"), sizes[0].cumsum(dtype="i8")
+        if ends[len(ends) - 1] >= UINT32_MAX:
             raise ValueError("the model has over 2**32 weights: use fewer features")
+        places = np.empty((len(n_seen), 2), np.uint32)
+        places[:, 0] = np.where(has_row, has_row.cumsum() - 1, ends - sizes[0])
+        places[:, 1] = has_row * np.uint32(IN_TABLE)
+        self.places, self.has_row = places, np.packbits(has_row, bitorder="little")
 
-        # `put` writes one entry ahead, so each bucket ends with a spare one.
-        self.place_array = np.zeros((d, 2), np.uint32)
-        self.entry_array = np.empty((n_entries + self.n_buckets) * sizeof(Entry), np.uint8)
-        cdef uint32_t[:, ::1] places = self.place_array
-        cdef uint8_t[::1] entries = self.entry_array
-        self.places, self.entries = <Place*>&places[0, 0], <Entry*>&entries[0]
-        self.bucket_starts = np.empty(self.n_buckets, np.int64)
-        n_entries = -1
-        for j in range(d):
-            if j >> self.shift << self.shift == j:
-                n_entries += 1
-                self.bucket_starts[j >> self.shift] = n_entries
-            if n_seen[j] >= row_from:
-                self.places[j] = Place(n_rows, IN_TABLE)
-                n_rows += 1
-            else:
-                self.places[j].start = n_entries
-                n_entries += n_seen[j]
-        self.bucket_ends = self.bucket_starts.copy()
+        span = len(n_seen) // min(n_pairs // BUCKET + 1, 256)
+        self.shift = min(int(span).bit_length(), 31 - int(n_classes).bit_length())
+        firsts = np.arange(0, len(n_seen), <int64_t>1 << self.shift)
+        sizes = np.add.reduceat(sizes, firsts, axis=1, dtype="i8").ravel()
+        self.n_buckets, self.starts = len(firsts), sizes.cumsum() - sizes
+        self.ends = self.starts.copy()
+        self.memory = np.empty((n_pairs + 1) * sizeof(Entry), np.uint8)
+        self.entries = <Entry*><size_t>self.memory.ctypes.data
 
     def put(
         self,
-        double[:, ::1] table,
-        int64_t first_class,
+        int32_t first_class,
         const int64_t[::1] starts,
         const int32_t[::1] columns,
         const double[::1] weights,
     ):
         """Take the weights of some classes, given as CSR. One thread at a time."""
-        cdef int64_t i, j, c, k, n, begin, stop
-        cdef int shift = self.shift
-        cdef int64_t* ends = &self.bucket_ends[0]
+        cdef int64_t i, r, n_buckets = self.n_buckets
+        cdef int32_t j, tag, shift = self.shift, low_bits = (1 << shift) - 1
+        cdef const uint8_t* has_row = &self.has_row[0]
+        cdef int64_t* ends = &self.ends[0]
+        cdef int64_t* end
         cdef Entry* entries = self.entries
-        cdef const Place* places = self.places
-        cdef Place place
-        cdef uint32_t rows[256]
-        cdef double row_weights[256]
+        cdef Entry* entry
         with nogil:
-            for c in range(first_class, first_class + starts.shape[0] - 1):
-                begin, stop = starts[c - first_class], starts[c - first_class + 1]
-                while begin < stop:
-                    # Both ways are taken and one is kept: a branch would be a coin toss.
-                    n = 0
-                    for i in range(begin, min(begin + 256, stop)):
-                        j = columns[i]
-                        place, k = places[j], ends[j >> shift]
-                        prefetch(entries + k + 8)
-                        entries[k] = Entry(c << shift | j & (1 << shift) - 1, weights[i])
-                        rows[n], row_weights[n] = place.start, weights[i]
-                        ends[j >> shift] = k + (place.size != IN_TABLE)
-                        n += place.size == IN_TABLE
-                    for i in range(n):
-                        table[rows[i], c] = row_weights[i]
-                    begin += 256
+            for r in range(starts.shape[0] - 1):
+                tag = (first_class + r) << shift
+                for i in range(starts[r], starts[r + 1]):
+                    j = columns[i]
+                    end = ends + (j >> shift) + (has_row[j >> 3] >> (j & 7) & 1) * n_buckets
+                    entry = entries + end[0]
+                    end[0] += 1
+                    prefetch(entry + 8)
+                    entry[0] = Entry(tag | j & low_bits, weights[i])
 
     def settle(
         self,
-        int64_t bucket,
+        double[:, ::1] table,
         const double[::1] class_term,
         const double[::1] class_scale,
         const double[::1] feature_term,
+        int64_t bucket,
     ):
-        """Once all weights are put, move those of a bucket to their lists, as excesses."""
-        cdef int64_t start = self.bucket_starts[bucket], i, j, c
-        cdef int64_t n = self.bucket_ends[bucket] - start
-        cdef uint8_t[::1] memory = np.empty((n + 1) * sizeof(Entry), np.uint8)
-        cdef Entry* waiting = <Entry*>&memory[0]
+        """Once all weights are put, move those of a bucket to their lists and rows."""
+        cdef int64_t start = self.starts[bucket], n = self.ends[bucket] - start, i, j
+        cdef uint8_t[::1] copy = np.empty((n + 1) * sizeof(Entry), np.uint8)
+        cdef Entry* waiting = <Entry*>&copy[0]
         cdef Entry* entries = self.entries
-        cdef Place* places = self.places
-        cdef int shift = self.shift
+        cdef int32_t c, shift = self.shift, low_bits = (1 << shift) - 1
+        cdef Place* places = <Place*>&self.places[bucket << shift, 0]
         cdef double excess
         with nogil:
             memcpy(waiting, entries + start, n * sizeof(Entry))
-            entries[start + n] = Entry(0, 0)
             for i in range(n):
-                c = waiting[i].class_ >> shift
-                j = bucket << shift | waiting[i].class_ & (1 << shift) - 1
+                c, j = waiting[i].class_ >> shift, waiting[i].class_ & low_bits
                 excess = waiting[i].excess - class_term[c]
                 if feature_term is not None:
-                    excess -= class_scale[c] * feature_term[j]
+                    excess -= class_scale[c] * feature_term[bucket << shift | j]
                 entries[places[j].start + places[j].size] = Entry(c, excess)
                 places[j].size += 1
+            bucket += self.n_buckets
+            for i in range(self.starts[bucket], self.ends[bucket]):
+                c, j = entries[i].class_ >> shift, entries[i].class_ & low_bits
+                table[places[j].start, c] = entries[i].excess
+
+    def finish(self):
+        """Once all buckets are settled, return the places and the entries."""
+        cdef int64_t n_entries = self.starts[self.n_buckets]
+        self.entries[n_entries] = Entry(0, 0)
+        self.memory.resize((n_entries + 1) * sizeof(Entry), refcheck=False)
+        return self.places.base, self.memory

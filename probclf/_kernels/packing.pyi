@@ -22,23 +22,16 @@ class Kinds:
 class Lists:
     def __init__(self, n_seen: Codes, row_from: int, n_classes: int) -> None: ...
     @property
-    def place_array(self) -> NDArray[np.uint32]: ...
-    @property
-    def entry_array(self) -> NDArray[np.uint8]: ...
-    @property
     def n_buckets(self) -> int: ...
     def put(
-        self,
-        table: Floats,
-        first_class: int,
-        starts: Indices,
-        columns: Codes,
-        weights: Floats,
+        self, first_class: int, starts: Indices, columns: Codes, weights: Floats
     ) -> None: ...
     def settle(
         self,
-        bucket: int,
+        table: Floats,
         class_term: Floats,
         class_scale: Floats,
         feature_term: Floats | None,
+        bucket: int,
     ) -> None: ...
+    def finish(self) -> tuple[NDArray[np.uint32], NDArray[np.uint8]]: ...

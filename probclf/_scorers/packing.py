@@ -1,6 +1,8 @@
 """Choosing a layout for linear weights, and filling it. `src/linear.pyx` has the three."""
 
 import threading
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,7 +14,7 @@ from probclf._kernels.counts import tally
 from probclf._kernels.linear import PackedWeights, blank_table
 from probclf._scorers.weights import SparseWeights, Weights
 from probclf._statistics.table import Table
-from probclf._types import Floats
+from probclf._types import Codes, Floats, Indices
 
 Arrays = dict[str, NDArray[Any]]
 
@@ -53,13 +55,7 @@ def _own_rows(slope: SparseWeights) -> Arrays | None:
     if not _fits_a_table(*slope.shape, len(slope.table.values)):
         return None
     arrays, rows = _defaults(slope, None)
-    turn = threading.Lock()  # neighbouring classes share cache lines
-
-    def put(first: int, table: Table, weights: Floats) -> None:
-        with turn:
-            kernel.put(rows, first, table.starts, table.columns, weights)
-
-    slope.map_blocks(put)
+    _put_in_turns(slope, partial(kernel.put, rows))
     return arrays
 
 
@@ -69,20 +65,29 @@ def _rows_and_lists(slope: SparseWeights) -> Arrays:
     tally(slope.table.columns, n_seen)
     row_from = n_classes // 5 + 1  # an entry costs as much as five weights of a row
     lists = kernel.Lists(n_seen, row_from, n_classes)
+    _put_in_turns(slope, lists.put)
     arrays, rows = _defaults(slope, np.flatnonzero(n_seen >= row_from))
-    turn = threading.Lock()
-
-    def put(first: int, table: Table, weights: Floats) -> None:
-        with turn:
-            lists.put(rows, first, table.starts, table.columns, weights)
-
-    slope.map_blocks(put)
     terms = slope.class_term, slope.class_scale, slope.feature_term
     buckets = range(lists.n_buckets)
-    _threads.run(lambda b: lists.settle(b, *terms), buckets, parallel=len(buckets) > 16)
-    names = "class_term", "class_scale", "feature_term"
-    arrays |= {name: it for name, it in zip(names, terms, strict=True) if it is not None}
-    return {**arrays, "places": lists.place_array, "entries": lists.entry_array}
+    _threads.run(partial(lists.settle, rows, *terms), buckets, parallel=len(buckets) > 8)
+    arrays["places"], arrays["entries"] = lists.finish()
+    arrays |= {"class_term": slope.class_term, "class_scale": slope.class_scale}
+    if slope.feature_term is not None:
+        arrays["feature_term"] = slope.feature_term
+    return arrays
+
+
+def _put_in_turns(
+    slope: SparseWeights, put: Callable[[int, Indices, Codes, Floats], None]
+) -> None:
+    """Hand over blocks of classes one at a time, while other threads compute the next."""
+    turn = threading.Lock()
+
+    def take_turn(first: int, table: Table, weights: Floats) -> None:
+        with turn:
+            put(first, table.starts, table.columns, weights)
+
+    slope.map_blocks(take_turn)
 
 
 def _defaults(slope: SparseWeights, features: NDArray[Any] | None) -> tuple[Arrays, Floats]:

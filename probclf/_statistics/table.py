@@ -29,7 +29,7 @@ class Table:
     def total(self) -> float:
         """The sum of all that the table holds: infinite if that overflows."""
         with np.errstate(over="ignore"):
-            return float(self.values.sum() + self.class_count.sum())
+            return float(self.class_totals.sum() + self.class_count.sum())
 
     @cached_property
     def class_totals(self) -> Floats:
