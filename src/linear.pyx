@@ -15,10 +15,11 @@ three layouts:
 import numpy as np
 
 cimport cython
-from libc.stdint cimport int32_t, int64_t, uint8_t, uint32_t
+from libc.stdint cimport int32_t, int64_t, uint8_t, uint16_t, uint32_t
 
 from loops cimport (
-    IN_TABLE, Batch, Entry, Linear, Loops, Matrix, Place, import_loops, open_batch
+    I32, IN_TABLE, U16, Array, Batch, Entry, Linear, Loops, Matrix, Place, import_loops,
+    open_batch,
 )
 from matrix cimport finish_batch, matrix_of
 from views cimport address
@@ -53,14 +54,19 @@ cdef class PackedWeights:
 
     def __init__(self, int64_t n_classes, int64_t n_features, dict arrays):
         cdef const double[::1] table = arrays["table"], bias = arrays["bias"]
-        cdef const int32_t[::1] row_of = arrays.get("row_of")
+        cdef const uint16_t[::1] narrow
+        cdef const int32_t[::1] wide
         cdef const uint32_t[:, ::1] places = arrays.get("places")
         cdef const uint8_t[::1] entries
         self.arrays, self.n_features = arrays, n_features
         self.w.n_classes, self.w.stride = n_classes, arrays["stride"].item()
         self.w.table, self.w.bias = &table[0], &bias[0]
-        if row_of is not None:
-            self.w.row_of = &row_of[0]
+        if "row_of" in arrays and arrays["row_of"].itemsize == 2:
+            narrow = arrays["row_of"]
+            self.w.row_of = Array(<const char*>&narrow[0], U16, 2)
+        elif "row_of" in arrays:
+            wide = arrays["row_of"]
+            self.w.row_of = Array(<const char*>&wide[0], I32, 4)
         if places is not None:
             entries = arrays["entries"]
             self.w.places, self.w.entries = <Place*>&places[0, 0], <Entry*>&entries[0]
@@ -87,8 +93,8 @@ cdef class PackedWeights:
             all(a.shape == shapes.get(name, a.shape) for name, a in self.arrays.items())
             and max(k, 2) <= w.stride < k + 8
             and len(self.arrays["table"]) >= SPARE
-            and (w.row_of or w.places or self.n_rows() >= d)
-            and not (w.row_of and w.places)
+            and (w.row_of.data or w.places or self.n_rows() >= d)
+            and not (w.row_of.data and w.places)
         ):
             raise ValueError("its compiled weights have the wrong shape")
 
@@ -96,9 +102,9 @@ cdef class PackedWeights:
         cdef int64_t n_entries = len(self.arrays["entries"]) if w.places else 0
         cdef bint safe = True
         n_entries //= sizeof(Entry)
+        if w.row_of.data:
+            safe = 0 <= self.arrays["row_of"].min() <= self.arrays["row_of"].max() < n_rows
         with nogil:
-            for i in range(d if w.row_of else 0):
-                safe &= 0 <= w.row_of[i] < n_rows
             for i in range(d if w.places else 0):
                 if w.places[i].size == IN_TABLE:
                     safe &= w.places[i].start < n_rows
@@ -115,7 +121,7 @@ cdef class PackedWeights:
         That is all that a posterior needs, from half the memory. None if there are more
         classes, or features without a row of their own.
         """
-        if self.w.n_classes != 2 or self.w.places or self.w.row_of:
+        if self.w.n_classes != 2 or self.w.places or self.w.row_of.data:
             return None
         table = self.table
         arrays = {

@@ -67,7 +67,7 @@ cdef extern from "simd/loops.h" nogil:
         int64_t n_classes, stride
         const double* bias
         const double* table
-        const int32_t* row_of
+        Array row_of
         const Place* places
         const Entry* entries
         const double* class_term

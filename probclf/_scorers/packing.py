@@ -48,7 +48,8 @@ def _shared_rows(slope: SparseWeights) -> Arrays | None:
     arrays, rows = _defaults(slope, members)
     for first, table, weights in blocks:
         kernel.put(rows, first, table.starts, row_of.take(table.columns), weights)
-    return {**arrays, "row_of": row_of}
+    narrow = len(members) <= 1 << 16  # the map competes with the rows for the cache
+    return {**arrays, "row_of": row_of.astype(np.uint16) if narrow else row_of}
 
 
 def _own_rows(slope: SparseWeights) -> Arrays | None:

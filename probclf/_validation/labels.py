@@ -24,6 +24,12 @@ def encode_labels(y: Any, n_rows: int | None, name: str = "y") -> tuple[Labels, 
         raise ValueError(
             f"X and {name} have inconsistent numbers of samples: {n_rows} and {len(labels)}"
         )
+    if not isinstance(labels, list) and _are_small_numbers(labels):
+        occurs = np.bincount(labels) > 0
+        classes = np.flatnonzero(occurs).astype(labels.dtype)
+        if occurs.all():
+            return classes, labels.astype(np.int32)
+        return classes, (occurs.cumsum(dtype=np.int32) - 1).take(labels)
     codes = np.empty(len(labels), np.int32)
     if isinstance(labels, list):
         distinct = _distinct_objects(
@@ -92,6 +98,13 @@ def _as_vector(y: Any, name: str) -> Labels | list[Any]:
             f" {array.shape}"
         )
     return array if array.dtype.kind in "biufUSMm" else array.tolist()
+
+
+def _are_small_numbers(labels: Labels) -> bool:
+    """Whether it is quicker to count the labels than to hash them."""
+    if labels.dtype.kind != "i" or len(labels) < 1000:
+        return False
+    return bool(labels.min() >= 0 and labels.max() < len(labels))
 
 
 def _as_records(labels: Labels) -> Any:

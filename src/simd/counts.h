@@ -122,20 +122,29 @@ INLINE int64_t try_rows(const Reading how, const int tally, Batch *batch, const 
     return drain(tally, sums, listed, n, g->columns, g->values);
 }
 
+#define DEFINE(how, _)                                                                 \
+    static int64_t add_##how(Batch *batch, const Group *group) {                       \
+        if (how == CHECKED || how == FLOATS || group->weights)                         \
+            return try_rows(how, 0, batch, group);                                     \
+        return try_rows(how, 1, batch, group);                                         \
+    }
+#define LIST(how, _) [how] = add_##how,
+DEFINE(CHECKED, ) FOR_EACH_IN_PLACE(DEFINE, )
+static int64_t (*const add_by[])(Batch *, const Group *) = {
+    LIST(CHECKED, ) FOR_EACH_IN_PLACE(LIST, )};
+#undef DEFINE
+#undef LIST
+
 /* Sum the rows of a group into its columns and values, and return how many those are. */
 static int64_t add_rows(Batch *batch, const Group *group) {
     Reading how = first_reading(batch->matrix);
-    for (int doubts = 0; how != CHECKED; how = next_reading(how, batch), doubts++) {
-        if (doubts < batch->doubts) continue;
-        int64_t size;
-        WITH_CONSTANT(how, size = how == FLOATS || group->weights
-                                      ? try_rows(how, 0, batch, group)
-                                      : try_rows(how, 1, batch, group));
-        if (size >= 0) return size;
+    for (int doubts = 0;; how = next_reading(how, batch), doubts++) {
+        if (doubts < batch->doubts && how != CHECKED) continue;
+        int64_t size = add_by[how](batch, group);
+        if (size >= 0 || how == CHECKED) return size;
         memset(group->sums, 0, batch->matrix->n_columns * sizeof(double));
         batch->doubts++;
     }
-    return try_rows(CHECKED, 0, batch, group);
 }
 
 /* sums[labels[i]] += weights[i] * X[i] for every row of a dense matrix. */

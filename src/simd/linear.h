@@ -9,7 +9,7 @@
 #include "stream.h"
 
 /* Vectors. The look-ahead of a panel of over 48 classes would crowd L1. */
-enum { PANEL = MIN(12, 48 / LANES), PANEL_IN_PLACE = 6 };
+enum { PANEL = MIN(12, 48 / LANES) };
 
 /* scores[:width] = sums[:width] + start[:width] */
 INLINE void finish(const int vectors, const Vector *sums, const double *start,
@@ -31,44 +31,54 @@ INLINE Vector load_half(const double *from) {
 #endif
 }
 
-typedef enum { OWN_ROWS, HALF_ROWS, SHARED_ROWS } Rows;
+typedef enum { OWN_ROWS, HALF_ROWS, SHARED_ROWS, ODDS, N_LAYOUTS } Layout;
+
+/* The classes of the table from some class on. */
+typedef struct {
+    const double *table;
+    const uint16_t *row_of;
+    int64_t stride;
+} Panel;
+
+/* sums += non-zero i times its weights, and prefetch those of a later one. */
+INLINE int add_weights(const Reading how, const Layout layout, const int vectors,
+                       Panel panel, Stream *s, int64_t i, Vector *sums) {
+    int64_t row;
+    double x;
+    if (!take(how, s, i, &row, &x)) return 0;
+    int64_t later_row = (uint32_t)s->columns[i + LOOKAHEAD];
+    if (layout == SHARED_ROWS) {
+        if (RARELY(later_row >= s->n_columns)) return 0;
+        row = panel.row_of[row], later_row = panel.row_of[later_row];
+    }
+    uintptr_t soon = (uintptr_t)panel.table + (uintptr_t)later_row * panel.stride * 8;
+    UNROLL for (int at = 0; at < vectors * LANES * 8; at += 64)
+        __builtin_prefetch((const void *)(soon + at));
+    const double *weights = panel.table + row * panel.stride;
+    UNROLL for (int v = 0; v < vectors; v++)
+        sums[v] += x * (layout == HALF_ROWS ? load_half : load)(weights + v * LANES);
+    return 1;
+}
 
 /* Rows from r on against the classes from c on. Returns the first row that is not done. */
-INLINE int64_t sparse_panel(const Reading how, const Rows rows, const int vectors,
+INLINE int64_t sparse_panel(const Reading how, const Layout layout, const int vectors,
                             const Linear *w, Stream *s, int64_t r, int64_t c,
                             double *scores) {
     /* A narrow panel alternates between sums, or it would wait on each addition. */
     const int chains = vectors == 1 ? 4 : vectors == 2 ? 2 : 1;
-    const double *table = w->table + c;
-    const int32_t *row_of = w->row_of;
-    int64_t stride = w->stride, n_columns = s->n_columns, i, stop, row;
-    double x;
+    Panel panel = {w->table + c, (const uint16_t *)w->row_of.data, w->stride};
 
-    for (; r < s->n_rows && begin_row(how, s, r, &i, &stop); r++) {
+    for (int64_t i, stop; r < s->n_rows && begin_row(how, s, r, &i, &stop); r++) {
         Vector sums[4][12];
         UNROLL for (int k = 0; k < chains; k++)
             UNROLL for (int v = 0; v < vectors; v++) sums[k][v] = splat(0);
-#define ADD(i, k)                                                                      \
-    do {                                                                               \
-        if (!take(how, s, i, &row, &x)) return r;                                      \
-        int64_t later = (uint32_t)s->columns[(i) + LOOKAHEAD];                         \
-        if (rows == SHARED_ROWS) {                                                     \
-            if (RARELY(later >= n_columns)) return r;                                  \
-            row = row_of[row], later = row_of[later];                                  \
-        }                                                                              \
-        uintptr_t soon = (uintptr_t)table + later * stride * 8;                        \
-        UNROLL for (int at = 0; at < vectors * LANES * 8; at += 64)                    \
-            __builtin_prefetch((const void *)(soon + at));                             \
-        const double *from = table + row * stride;                                     \
-        UNROLL for (int v = 0; v < vectors; v++)                                       \
-            sums[k][v] += x * (rows == HALF_ROWS ? load_half : load)(from + v * LANES); \
-    } while (0)
         for (; i + chains <= stop; i += chains) {
-            if (chains == 4 || (i & 3) < chains) prefetch_input(s->next, i);
-            UNROLL for (int k = 0; k < chains; k++) ADD(i + k, k);
+            if (chains == 4 || (i & 3) < chains) read_ahead(how, s, i);
+            UNROLL for (int k = 0; k < chains; k++)
+                if (!add_weights(how, layout, vectors, panel, s, i + k, sums[k])) return r;
         }
-        for (; chains > 1 && i < stop; i++) ADD(i, 0);
-#undef ADD
+        for (; chains > 1 && i < stop; i++)
+            if (!add_weights(how, layout, vectors, panel, s, i, sums[0])) return r;
         UNROLL for (int k = 1; k < chains; k++)
             UNROLL for (int v = 0; v < vectors; v++) sums[0][v] += sums[k][v];
         double *into = scores + r * w->n_classes + c;
@@ -86,13 +96,13 @@ INLINE int64_t sparse_odds(const Reading how, const Linear *w, Stream *s, int64_
     for (; r < s->n_rows && begin_row(how, s, r, &i, &stop); r++) {
         double sums[4] = {0};
         for (; i + 8 <= stop; i += 8) {
-            prefetch_input(s->next, i);
+            read_ahead(how, s, i);
             UNROLL for (int k = 0; k < 8; k++) {
                 if (!take(how, s, i + k, &column, &x)) return r;
                 sums[k % 4] += x * table[column];
             }
         }
-        for (prefetch_input(s->next, i); i < stop; i++) {
+        for (read_ahead(how, s, i); i < stop; i++) {
             if (!take(how, s, i, &column, &x)) return r;
             sums[0] += x * table[column];
         }
@@ -102,34 +112,53 @@ INLINE int64_t sparse_odds(const Reading how, const Linear *w, Stream *s, int64_
     return r;
 }
 
-/* One panel of any width up to `widest`, in the same terms. */
-INLINE int64_t any_panel(const Reading how, const int widest, const Linear *w, Stream *s,
-                         int64_t r, int64_t c, double *scores) {
-    if (w->stride == 1) return sparse_odds(how, w, s, r, scores);
-    if (LANES == 8 && w->stride <= 4 && !w->row_of)
-        return sparse_panel(how, HALF_ROWS, 1, w, s, r, c, scores);
-#define CASE(n)                                                                        \
-    case n:                                                                            \
-        if (n > widest) break;                                                         \
-        if (how != CHECKED && w->row_of)                                               \
-            return sparse_panel(how, SHARED_ROWS, n, w, s, r, c, scores);              \
-        return sparse_panel(how, OWN_ROWS, n, w, s, r, c, scores)
-    switch (MIN((w->n_classes - c + LANES - 1) / LANES, PANEL)) {
-        CASE(1); CASE(2); CASE(3); CASE(4); CASE(5); CASE(6);
-        CASE(7); CASE(8); CASE(9); CASE(10); CASE(11); CASE(12);
+/* A copy of the two loops above for each reading, layout and number of vectors that is
+ * worth one. Beside a wide panel, reading in place gains nothing. */
+#define UP_TO_SIX(X, ...)                                                              \
+    X(__VA_ARGS__, 1) X(__VA_ARGS__, 2) X(__VA_ARGS__, 3) X(__VA_ARGS__, 4)            \
+    X(__VA_ARGS__, 5) X(__VA_ARGS__, 6)
+#define NARROW(how, X) X(how, ODDS, 1) X(how, HALF_ROWS, 1) UP_TO_SIX(X, how, OWN_ROWS)
+#define IN_PLACE(how, X) NARROW(how, X) UP_TO_SIX(X, how, SHARED_ROWS)
+#define FOR_EACH_PANEL(X)                                                              \
+    FOR_EACH_IN_PLACE(IN_PLACE, X) NARROW(CHECKED, X) X(CHECKED, OWN_ROWS, 7)          \
+    X(CHECKED, OWN_ROWS, 8) X(CHECKED, OWN_ROWS, 9) X(CHECKED, OWN_ROWS, 10)           \
+    X(CHECKED, OWN_ROWS, 11) X(CHECKED, OWN_ROWS, 12)
+#define DEFINE(how, layout, n)                                                         \
+    static int64_t score_##how##_##layout##_##n(const Linear *w, Stream *s, int64_t r, \
+                                                int64_t c, double *scores) {           \
+        if (n > PANEL || (layout == HALF_ROWS && LANES < 8)) return r;                 \
+        Stream own = *s;                                                               \
+        r = layout == ODDS ? sparse_odds(how, w, &own, r, scores)                      \
+                           : sparse_panel(how, layout, n, w, &own, r, c, scores);      \
+        s->stamps = own.stamps;                                                        \
+        return r;                                                                      \
     }
-#undef CASE
-    return r;
+#define LIST(how, layout, n) [how][layout][n] = score_##how##_##layout##_##n,
+typedef int64_t PanelLoop(const Linear *, Stream *, int64_t, int64_t, double *);
+FOR_EACH_PANEL(DEFINE)
+static PanelLoop *const panel_loops[N_READINGS][N_LAYOUTS][13] = {FOR_EACH_PANEL(LIST)};
+#undef DEFINE
+#undef LIST
+
+/* The loop for the classes from c on, or NULL. A batch has found its shared rows. */
+static PanelLoop *panel_loop(Reading how, const Linear *w, int64_t c) {
+    Layout layout = LANES == 8 && w->stride <= 4 ? HALF_ROWS : OWN_ROWS;
+    if (w->row_of.data && how != CHECKED) layout = SHARED_ROWS;
+    if (w->stride == 1) layout = ODDS;
+    return panel_loops[how][layout][MIN((w->n_classes - c + LANES - 1) / LANES, PANEL)];
 }
 
-/* Returns how many rows could be scored in place. Beside wide panels, it gains nothing. */
+/* Returns how many rows could be scored in place. */
 static int64_t score_in_place(const Linear *w, Batch *batch, double *scores) {
-    if (w->places || w->n_classes > PANEL_IN_PLACE * LANES) return 0;
+    if (w->places || w->n_classes > PANEL * LANES) return 0;
+    if (w->row_of.data && w->row_of.type != U16) return 0;
     const Matrix *m = batch->matrix;
     int64_t r = 0;
     for (Reading how = first_reading(m); how != CHECKED; how = next_reading(how, batch)) {
+        PanelLoop *loop = panel_loop(how, w, 0);
+        if (!loop) break;
         Stream s = stream_in_place(batch, w->stride == 1 ? 0 : LOOKAHEAD);
-        WITH_CONSTANT(how, r = any_panel(how, PANEL_IN_PLACE, w, &s, r, 0, scores));
+        r = loop(w, &s, r, 0, scores);
         batch->stamps = s.stamps;
         if (r == m->n_rows || index_at(&m->starts, r + 1) > s.end) break;
     }
@@ -180,13 +209,18 @@ static void score_rare_features(const Linear *w, Batch *batch, double *restrict 
     memset(columns + n_kept, 0, LOOKAHEAD * sizeof *columns);
 }
 
+static void find_rows(Array row_of, int32_t *restrict columns, int64_t n) {
+    for (int64_t i = 0; i < n; i++)
+        columns[i] = row_of.type == U16 ? ((const uint16_t *)row_of.data)[columns[i]]
+                                        : ((const int32_t *)row_of.data)[columns[i]];
+}
+
 static void score_sparse(const Linear *w, Batch *batch, Upcoming next, double *scores) {
     if (w->places) score_rare_features(w, batch, scores);
-    for (int64_t i = 0, n = batch->starts[batch->n_rows]; w->row_of && i < n; i++)
-        batch->columns[i] = w->row_of[batch->columns[i]];
+    if (w->row_of.data) find_rows(w->row_of, batch->columns, batch->starts[batch->n_rows]);
     Stream s = stream_of_batch(batch, next);
     for (int64_t c = 0; c < w->n_classes; c += PANEL * LANES)
-        any_panel(CHECKED, PANEL, w, &s, 0, c, scores);
+        panel_loop(CHECKED, w, c)(w, &s, 0, c, scores);
 }
 
 /* A dense batch against the classes from c on: several rows share each load of weights.
@@ -252,7 +286,7 @@ static void dense_odds(const Linear *w, Dense X, Upcoming next, double *scores) 
 /* Whether a sample of the rows has so many zeros that it pays to skip them. In cycles for
  * v vectors of classes, a dense cell costs v, and a non-zero about 3 + 2.5 v. */
 static int better_sparse(const Linear *w, Dense X) {
-    if (w->places || w->row_of) return 1;
+    if (w->places || w->row_of.data) return 1;
     if (w->stride == 1) return 0;
     int64_t n = MIN(X.n_rows * X.n_columns, 256), filled = 0;
     int64_t v = (w->n_classes + LANES - 1) / LANES;

@@ -111,7 +111,7 @@ typedef struct {
     const double *bias;
     const double *table;   /* feature-major, and readable for a vector past its end */
     int64_t stride;        /* 1 if the table holds the log odds of two classes */
-    const int32_t *row_of; /* unless NULL, features share rows, and j has row_of[j] */
+    Array row_of;          /* U16 or I32; unless its data is NULL, features share rows */
     const Place *places;   /* unless NULL, only some features have a row */
     const Entry *entries;
     const double *class_term, *class_scale, *feature_term; /* feature_term may be NULL */

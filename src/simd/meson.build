@@ -12,13 +12,16 @@ if host_machine.cpu_family() == 'x86_64'
   variants += {'avx2': ['-DLANES=4', avx2], 'avx512': ['-DLANES=8', avx2, avx512]}
 endif
 
+# gcc would sink an unrolled loop's arithmetic below its checks, and run out of registers.
+in_order = meson.get_compiler('c').get_supported_arguments('-fno-tree-sink')
+
 simd_libraries = [static_library('dispatch', 'dispatch.c', c_args: dispatch_args)]
 foreach name, flags : variants
   simd_libraries += static_library(
     name,
     'variant.c',
     # Multiply-adds are fused only where the source asks for it.
-    c_args: ['-O3', '-ffp-contract=off', '-Wall', '-DVARIANT=loops_' + name, flags],
+    c_args: ['-O3', '-ffp-contract=off', '-Wall', '-DVARIANT=loops_' + name, in_order, flags],
     gnu_symbol_visibility: 'hidden',
   )
 endforeach

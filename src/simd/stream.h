@@ -13,7 +13,8 @@ typedef enum {
     INTEGERS,  /* in place: int64 that are not negative */
     FLOATS,    /* in place: finite float64 that are not negative */
     ASCENDING, /* in place: values that are all read as 1, in sorted rows */
-    STAMPED    /* the same in any order, with no column twice in a row */
+    STAMPED,   /* the same in any order, with no column twice in a row */
+    N_READINGS
 } Reading;
 
 typedef struct {
@@ -24,7 +25,7 @@ typedef struct {
     uint64_t lowest, range; /* of a plain value's bits */
     int64_t n_columns, previous;
     Stamps stamps;
-    Upcoming next; /* what to prefetch beside non-zero i */
+    Upcoming next; /* the batch after this one */
 } Stream;
 
 static Reading first_reading(const Matrix *m) {
@@ -41,14 +42,11 @@ static Reading next_reading(Reading how, Batch *batch) {
     return how == ASCENDING && reserve_stamps(batch) ? STAMPED : CHECKED;
 }
 
-/* Run `statement` with `how` a constant, and one of the readings in place. */
-#define WITH_CONSTANT(how, statement)                                                  \
-    switch (how) {                                                                     \
-    case INTEGERS: { const Reading how = INTEGERS; statement; } break;                 \
-    case FLOATS: { const Reading how = FLOATS; statement; } break;                     \
-    case ASCENDING: { const Reading how = ASCENDING; statement; } break;               \
-    default: { const Reading how = STAMPED; statement; }                               \
-    }
+/* X(how, ...) for each reading in place. Each copy of a loop should be a function of its
+ * own: inlined side by side, they run the compiler out of registers. */
+#define FOR_EACH_IN_PLACE(X, ...)                                                      \
+    X(INTEGERS, __VA_ARGS__) X(FLOATS, __VA_ARGS__) X(ASCENDING, __VA_ARGS__)          \
+    X(STAMPED, __VA_ARGS__)
 
 /* Numbers that are not negative are ordered as their bits are, in both types. */
 static uint64_t bits_in(Type type, double x) {
@@ -66,7 +64,6 @@ static Stream stream_in_place(const Batch *batch, int64_t margin) {
         .starts = m->starts, .columns = (const int32_t *)c->data, .values = v->data,
         .n_rows = m->n_rows, .end = m->n_stored - margin, .n_columns = m->n_columns,
         .lowest = lowest, .range = above - lowest, .stamps = batch->stamps,
-        .next = {(uintptr_t)v->data + 2048, (uintptr_t)c->data + 2048, 8, 4},
     };
 }
 
@@ -83,6 +80,12 @@ INLINE int begin_row(const Reading how, Stream *s, int64_t r, int64_t *i, int64_
     if (how == ASCENDING) s->previous = -1;
     if (how == STAMPED) next_stamp(&s->stamps);
     return how == CHECKED || (0 <= *i && *i <= *stop && *stop <= s->end);
+}
+
+/* Ask for eight non-zeros that come well after non-zero i. */
+INLINE void read_ahead(const Reading how, const Stream *s, int64_t i) {
+    Upcoming here = {(uintptr_t)s->values + 2048, (uintptr_t)s->columns + 2048, 8, 4};
+    prefetch_input(how == CHECKED ? s->next : here, i);
 }
 
 /* Read non-zero i. Returns 0 in doubt. */
