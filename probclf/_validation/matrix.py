@@ -17,7 +17,6 @@ from probclf._types import Domain, MatrixLike
 
 CSR_TYPES = (scipy.sparse.csr_matrix, scipy.sparse.csr_array)
 
-_ENCODE = "encode or drop that column, or use MixedNB."
 _VECTORIZE = " To classify text, vectorize it first."
 
 
@@ -105,7 +104,10 @@ def _first_stranger(array: NDArray[np.object_]) -> str:
             float(np.nan if cell is None else cell)
         except (TypeError, ValueError, OverflowError):
             if len(place) == 2:
-                return " The fault is at row {}, column {}: {}".format(*place, _ENCODE)
+                return (
+                    f" Encode or drop column {place[1]}, or use MixedNB: the fault is at"
+                    f" row {place[0]}."
+                )
             if scipy.sparse.issparse(cell):
                 return " Join sparse rows with scipy.sparse.vstack."
             return _VECTORIZE if isinstance(cell, str | bytes) else ""
