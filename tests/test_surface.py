@@ -25,8 +25,11 @@ def public_modules():
 
 
 def signature(function):
+    """Spell out the arguments, less the fields that a dataclass keeps out of its repr."""
+    fields = dataclasses.fields(function) if dataclasses.is_dataclass(function) else ()
+    hidden = {"self", *(field.name for field in fields if not field.repr)}
     parameters = inspect.signature(function).parameters.values()
-    bare = [p.replace(annotation=p.empty) for p in parameters if p.name != "self"]
+    bare = [p.replace(annotation=p.empty) for p in parameters if p.name not in hidden]
     return str(inspect.Signature(bare))
 
 

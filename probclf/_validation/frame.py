@@ -81,7 +81,7 @@ class Frame:
         """
         if self.rows is None:
             return {}
-        width = max(64, min(64 * self.n_rows, (1 << 20) // self.n_columns))
+        width = max(64, min(4 * self.n_rows, (1 << 20) // self.n_columns))
         # An odd number of cache lines, or the columns' first marks would evict each other.
         seen = np.zeros((self.n_columns, (width // 64 | 1) * 64), np.uint8)
         rows, step = self.rows, (1 << 21) // self.n_columns + 1
@@ -163,10 +163,15 @@ def dense_blocks(
 
 
 def _is_one_matrix(X: Any) -> bool:
-    dtypes = set(X.dtypes)
-    return len(dtypes) == 1 and all(
-        isinstance(dtype, np.dtype) and dtype.kind in "iuf" for dtype in dtypes
-    )
+    """Whether a pandas frame can be read whole, which is quicker than by column."""
+    dtype, *others = set(X.dtypes) or [None]
+    if others or not isinstance(dtype, np.dtype) or dtype.kind not in "iuf":
+        return False
+    if dtype.kind != "f":
+        return True
+    # A value that a model may refuse is read by column, so that the error can name that.
+    cells = np.asarray(X)
+    return not ((cells < 0).any() or np.isinf(cells).any())
 
 
 def _from_lists(X: list[Any] | tuple[Any, ...]) -> NDArray[Any]:

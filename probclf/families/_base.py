@@ -17,8 +17,8 @@ Stats = TypeVar("Stats", bound=Statistics)
 class Family(Storable, ABC, Generic[Stats]):
     """A kind of distribution of the features given the class: a frozen dataclass.
 
-    A program chooses a family by its arguments, and writes its own on `Univariate`. The
-    methods below are how estimators drive one: they take internal types, and may change.
+    A program chooses a family by its arguments, and writes its own on `Univariate`. Its
+    methods are how estimators drive one: they take internal types, and may change.
 
     Examples
     --------

@@ -124,8 +124,8 @@ def test_the_columns_of_a_sparse_frame_may_differ_in_dtype():
     [
         (["free prize", "lunch"], "vectorize it first"),
         (pd.Series(["free prize", "lunch"]), "vectorize it first"),
-        (pd.DataFrame({"a": [1, None], "b": [2, "x"]}), "column 1.* row 1"),
-        ([[1, 2], [3, 10**400]], "column 1.* row 1"),
+        (pd.DataFrame({"a": [1, None], "b": [2, "x"]}), "row 1, column 1"),
+        ([[1, 2], [3, 10**400]], "row 1, column 1"),
         ([scipy.sparse.csr_matrix([[1, 2]])] * 2, "vstack"),
         (np.ma.array([[1, 2], [3, 4]], mask=[[0, 0], [1, 0]]), "NaN at row 1, column 0"),
     ],

@@ -244,6 +244,8 @@ def test_enormous_rates_keep_their_digits(alpha, n_classes):
     odds = pytest.approx(float(second - first), abs=1e-7)
     assert np.diff(model.predict_log_proba([x])[0, :2]).item() == odds
     assert model.explain(x, 1, 0).score == odds
+    linear = model.predict_joint_log_proba([x])[0]
+    assert linear[1] - linear[0] == pytest.approx(float(second - first), abs=5)
 
 
 @pytest.mark.parametrize("order", "CF")

@@ -237,3 +237,13 @@ def test_numbers_that_came_as_text_draw_a_warning():
     with pytest.warns(UserWarning, match=r"'age'.* numbers as text, beside \['\?'\]"):
         MixedNB().fit(X, labels)
     MixedNB({"age": "categorical"}).fit(X, labels)
+
+
+@pytest.mark.parametrize("bad", [np.inf, -1])
+def test_a_frame_of_floats_has_its_faulty_column_named(bad):
+    frame = pd.DataFrame({"a": [0.0, 1.0], "b": [1.0, 0.0]})
+    model = CategoricalNB().fit(frame, [0, 1])
+    with pytest.raises(ValueError, match="row 1, column 'b'"):
+        model.predict(frame.assign(b=[0.0, bad]))
+    with pytest.raises(ValueError, match=r"frame.iloc\[\[i\]\]"):
+        model.predict(frame.iloc[0])
