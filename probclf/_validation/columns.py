@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from probclf._kernels.labels import number_objects, number_records
 from probclf._types import Codes
-from probclf._validation.labels import _as_records
+from probclf._validation.labels import as_records
 from probclf._validation.matrix import as_numbers
 
 Kind = Literal["numbers", "flags", "categories", "text", "blank"]
@@ -256,7 +256,7 @@ def _refuse_infinity(cells: NDArray[Any]) -> None:
 
 def _number(array: NDArray[Any]) -> tuple[list[Any], Codes]:
     codes = np.empty(len(array), np.int32)
-    return array[number_records(_as_records(array), codes)].tolist(), codes
+    return array[number_records(as_records(array), codes)].tolist(), codes
 
 
 def _unreadable(reason: str) -> TypeError:

@@ -36,7 +36,7 @@ def encode_labels(y: Any, n_rows: int | None, name: str = "y") -> tuple[Labels, 
             labels, codes, name, as_objects=not isinstance(y, list)
         )
     else:
-        distinct = labels[number_records(_as_records(labels), codes)]
+        distinct = labels[number_records(as_records(labels), codes)]
     _check_discrete(distinct, codes, name)
     if len(distinct) == 1:
         return distinct, codes
@@ -107,7 +107,7 @@ def _are_small_numbers(labels: Labels) -> bool:
     return bool(labels.min() >= 0 and labels.max() < len(labels))
 
 
-def _as_records(labels: Labels) -> Any:
+def as_records(labels: Labels) -> Any:
     if labels.dtype.itemsize % 4:
         is_bytes = labels.dtype.kind == "S"
         labels = labels.astype(
