@@ -19,6 +19,10 @@ class Terms:
     def strings(self, numbers: _Numbers) -> list[str]: ...
 
 @final
+class Runs:
+    def __new__(cls, joined: bytes, allowed: bytes, least: int, most: int) -> Self: ...
+
+@final
 class Tokenizer:
     def __new__(
         cls,
@@ -28,6 +32,7 @@ class Tokenizer:
         single_characters: bool = False,
         unicode_tokens: bool = False,
         stop_words: Terms | None = None,
+        runs: Runs | None = None,
     ) -> Self: ...
 
 @final

@@ -46,11 +46,13 @@ cdef class Tokenizer:
     A document is a string, whose tokens are its runs of word characters, or else bytes,
     which are its tokens already cut and packed. `lowercase` and `single_characters` (that
     one character makes a token) apply to strings alone. With `unicode_tokens`, strings
-    are brought to NFC and cut as `Characters.find_tokens` says.
+    are brought to NFC and cut as `Characters.find_tokens` says. With `runs`, they must be
+    ASCII, and are cut by that rule alone.
     """
 
     cdef bint lowercase, single_characters, unicode_tokens
     cdef Terms stop_words
+    cdef Runs runs
     cdef Buffer views
     cdef Py_ssize_t n_views
     cdef bint uses[3]  # each unit
@@ -64,7 +66,9 @@ cdef class Tokenizer:
         bint single_characters=False,
         bint unicode_tokens=False,
         Terms stop_words=None,
+        Runs runs=None,
     ):
+        self.runs = runs
         self.lowercase, self.single_characters = lowercase, single_characters
         self.unicode_tokens, self.stop_words = unicode_tokens, stop_words
         self.views, self.n_views = Buffer(), len(views)
@@ -152,6 +156,8 @@ cdef class Batch:
             self.characters.find_tokens(self.spans, &self.tokens)
         elif document.form == PACKED:
             self.unpack(document)
+        elif self.rules.runs is not None:
+            self.find_runs(document)
         else:
             self.find_words(self.mark_words(document))
             if document.form != ASCII and not self.rules.single_characters:
@@ -208,6 +214,17 @@ cdef class Batch:
             spans[count] = Span(start, end - text)
             start, count = end - text + 1, count + 1
         self.tokens = Phrases(text, spans, spans, count)
+        return 0
+
+    cdef int find_runs(self, Document document) except -1 nogil:
+        cdef Py_ssize_t size = document.length, n_blocks = size // 64 + 1
+        cdef uint8_t* text = <uint8_t*>self.text.reserve(size)
+        memcpy(text, document.data, size)
+        self.rules.runs.mark(text, size, <uint64_t*>self.word_bits.reserve(8 * n_blocks))
+        self.find_words(n_blocks)
+        self.tokens.count = self.rules.runs.sift(
+            text, <Span*>self.spans.data, self.tokens.count
+        )
         return 0
 
     cdef Py_ssize_t mark_words(self, Document document) except -1 nogil:

@@ -51,6 +51,13 @@ def predict_one(library: str) -> Call:
     return call
 
 
+def count_one(library: str) -> Call:
+    """Count the terms of one document of ten words."""
+    texts, _ = workloads.corpus("20news.train")
+    vectorizer = estimator(library, "CountVectorizer").fit(texts)
+    return partial(vectorizer.transform, [" ".join(texts[0].split()[:10])])
+
+
 def classify_text(library: str) -> Call:
     """Go from raw training and test texts to predicted labels."""
     (train, y), (test, _) = map(workloads.corpus, ("20news.train", "20news.test"))
@@ -82,6 +89,11 @@ CASES = [
         "Text: sib200, count character 3- to 5-grams",
         partial(_count, "sib200.train", analyzer="char_wb", ngram_range=(3, 5)),
     ),
+    Case(
+        "Text: 20news, count with a token_pattern",
+        partial(_count, "20news.train", token_pattern="[a-z]{3,}"),
+    ),
+    Case("Text: count one short document", count_one),
     Case("Text: 20news, tf-idf", partial(vectorize, "TfidfVectorizer", "20news.train")),
     Case("Classifier: counts, beside words + NB", partial(train_and_predict, "counts"), 1),
     Case("Classifier: blend, beside tf-idf + SVM", partial(train_and_predict, "blend"), 4),

@@ -15,17 +15,9 @@ from probclf.text._terms.reader import Reader, is_missing, require_text
 from probclf.text._terms.vocabulary import terms_of
 from probclf.text._vectorizers import steps
 from probclf.text._vectorizers.limits import is_count
+from probclf.text._vectorizers.patterns import DEFAULT_PATTERN, WORD_PATTERNS, ascii_runs
 from probclf.text._vectorizers.steps import chain
 
-DEFAULT_PATTERN = r"(?u)\b\w\w+\b"
-
-# The patterns that the compiled tokenizer knows, and whether one character is a token.
-_COMPILED_PATTERNS = {
-    flag + edge + body + edge: body == r"\w+"
-    for flag in ("", "(?u)")
-    for edge in ("", r"\b")
-    for body in (r"\w+", r"\w\w+", r"\w{2,}")
-}
 _ACCENT_STRIPPERS = {"ascii": steps.drop_non_ascii, "unicode": steps.drop_combining_marks}
 _CHARACTER_ANALYZERS = {"char": steps.char_ngrams, "char_wb": steps.padded_word_ngrams}
 
@@ -136,14 +128,19 @@ class Analysis:
             [(self.analyzer, low, high)],
             stop_words=_stop_terms(stop_words) if stop_words else None,
         )
-        single = _COMPILED_PATTERNS.get(self.token_pattern or "")
-        if by_word and (
-            single is None
-            or self.tokenizer is not None
-            or self._overrides("build_tokenizer")
-        ):
-            cut = (self.build_preprocessor(), self.build_tokenizer())
-            return Reader(chain(self.decode, *cut, kernels.pack), tokenizer())
+        has_pattern = self.tokenizer is None and not self._overrides("build_tokenizer")
+        pattern = (has_pattern and self.token_pattern) or ""
+        single = WORD_PATTERNS.get(pattern)
+        if by_word and single is None:
+            cut = self.build_tokenizer()
+            runs = ascii_runs(pattern)
+            finish = (
+                [functools.partial(_pack_unless_ascii, cut)]
+                if runs
+                else [cut, kernels.pack]
+            )
+            prepare = chain(self.decode, self.build_preprocessor(), *finish)
+            return Reader(prepare, tokenizer(runs=runs))
         if (
             self.preprocessor is not None
             or self.strip_accents
@@ -255,6 +252,10 @@ class Analysis:
                 "Your stop_words may be inconsistent with your preprocessing: in a document"
                 f" they become {sorted(missed)}, which are not on the list"
             )
+
+
+def _pack_unless_ascii(cut: Callable[[Any], Any], text: Any) -> str | bytes:
+    return text if isinstance(text, str) and str.isascii(text) else kernels.pack(cut(text))
 
 
 @functools.lru_cache(maxsize=8)

@@ -24,8 +24,9 @@ from probclf.text._terms.counting import (
 from probclf.text._terms.reader import Reader
 from probclf.text._terms.tally import Tally
 from probclf.text._terms.vocabulary import Vocabulary
-from probclf.text._vectorizers.analysis import DEFAULT_PATTERN, Analysis
+from probclf.text._vectorizers.analysis import Analysis
 from probclf.text._vectorizers.limits import Limits
+from probclf.text._vectorizers.patterns import DEFAULT_PATTERN
 from probclf.text._vectorizers.stream import NO_FREQUENCIES, Stream
 
 Origin = Literal["given", "complete", "pruned"]
@@ -99,7 +100,7 @@ class CountVectorizer(Analysis, Estimator[FittedVectorizer]):
         needs it installed at the time of fitting.
     token_pattern : str or None, default=r"(?u)\b\w\w+\b"
         A regular expression whose matches, or whose one group, are the tokens. The default
-        and ``r"(?u)\b\w+\b"`` run compiled.
+        runs compiled, and on ASCII text so does any run of one set, as ``"[a-z]{3,}"``.
     ngram_range : (int, int), default=(1, 1)
         The least and the most tokens, or characters, in a term.
     analyzer : {"word", "char", "char_wb"} or callable, default="word"

@@ -17,9 +17,9 @@ from probclf.text._terms.counting import TermCounts, to_matrix
 from probclf.text._terms.reader import Reader
 from probclf.text._terms.tally import inverse_frequency
 from probclf.text._terms.vocabulary import Vocabulary
-from probclf.text._vectorizers.analysis import DEFAULT_PATTERN
 from probclf.text._vectorizers.count import CountVectorizer, FittedVectorizer
 from probclf.text._vectorizers.limits import Limits
+from probclf.text._vectorizers.patterns import DEFAULT_PATTERN
 
 _NORMS = {None: 0, "l1": 1, "l2": 2}
 
