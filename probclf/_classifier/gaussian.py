@@ -56,7 +56,8 @@ class GaussianSummary(Summary):
                 f"The covariance matrix of class {self.classes.tolist()[error.position]!r}"
                 " is not full rank: the class has too few rows, or features that are"
                 " constant or collinear in it alone. Regularise it with shrinkage (or"
-                " QuadraticDiscriminantAnalysis's reg_param), or share one covariance."
+                " QuadraticDiscriminantAnalysis's reg_param), use"
+                " GaussianClassifier(estimate='predictive'), or share one covariance."
             ) from None
 
     @cached_property

@@ -32,6 +32,8 @@ class Moments(Statistics):
     """The sum of (x - mean)(x - mean)': a matrix for each class, or one for them all."""
     final: bool = False
     """Whether these are no longer plain sums, and so cannot merge."""
+    root: Floats | None = None
+    """In place of one scatter for all, fewer rows than features: it is root' root."""
 
     def __post_init__(self) -> None:
         self.__dict__["n_classes"], self.__dict__["n_features"] = self.mean.shape
@@ -52,7 +54,14 @@ class Moments(Statistics):
     @property
     def is_pooled(self) -> bool:
         """Whether there is one scatter matrix for all classes."""
-        return self.scatter is not None and self.scatter.ndim == 2
+        return self.root is not None or np.ndim(self.scatter) == 2  # type: ignore[arg-type]
+
+    def full_scatter(self) -> Floats | None:
+        """Return the scatter, multiplied out if it is kept as a root."""
+        if self.root is None:
+            return self.scatter
+        require_room(self.n_classes, self.n_features, 1)
+        return self.root.T @ self.root
 
     @cached_property
     def overall_mean(self) -> Floats:
@@ -107,15 +116,26 @@ class Moments(Statistics):
             )
             weight = np.abs(share) * np.maximum(ours, theirs)
             squares[at] += other.squares[at] + weight * gap * gap
-            scatter = None
-            if self.scatter is not None and other.scatter is not None:
-                scatter = self.scatter + other.scatter
-                between = outer_products(weight, gap, self.is_pooled)
-                scatter[... if self.is_pooled else at] += between
+            scatter, root = self._merge_scatter(other, at, np.sqrt(weight) * gap)
             total = self.total + other.total
         gaps = [part.missing for part in (self, other) if part.missing is not None]
         missing = np.sum(gaps, axis=0) if gaps else None
-        return type(self)(total, mean, residue, squares, missing, scatter)
+        return type(self)(total, mean, residue, squares, missing, scatter, root=root)
+
+    def _merge_scatter(
+        self, other: Self, at: Indices, gaps: Floats
+    ) -> tuple[Floats | None, Floats | None]:
+        """Return the scatter or its root, given the weighted gaps between some means."""
+        if self.root is not None and other.root is not None:
+            root = np.vstack([self.root, other.root, gaps])
+            if len(root := root[root.any(axis=1)]) < self.n_features:
+                return None, root
+        ours, theirs = self.full_scatter(), other.full_scatter()
+        if ours is None or theirs is None:
+            return None, None
+        scatter = ours + theirs
+        scatter[... if self.is_pooled else at] += outer_products(1, gaps, self.is_pooled)
+        return scatter, None
 
     def relabel(self, positions: Indices, n_classes: int) -> Self:
         def spread(table: Floats | None) -> Any:
@@ -139,6 +159,7 @@ class Moments(Statistics):
         shapes: list[tuple[Floats | None, list[tuple[int, ...]]]] = [
             (self.total, [(k,)]),
             (self.scatter, [(d, d), (k, d, d)]),
+            (self.root, [(n, d) for n in range(d)]),
             *((t, [(k, d)]) for t in (self.mean, self.residue, self.squares, self.missing)),
         ]
         if not (
@@ -149,7 +170,9 @@ class Moments(Statistics):
                 if a is not None
             )
             and (self.squares >= 0).all()
-            and (self.missing is None or (self.scatter is None and self.missing.min() >= 0))
+            and sum(a is not None for a in (self.missing, self.scatter, self.root)) <= 1
+            and (self.missing is None or self.missing.min() >= 0)
+            and (self.root is None or np.abs(self.root).max(initial=0) < 1e150)
             and (self.scatter is None or _is_like_a_scatter(self.scatter))
         ):
             raise ValueError("its moments are inconsistent")
@@ -168,7 +191,7 @@ def exact_sum(a: Floats, b: Floats) -> tuple[Floats, Floats]:
     return total, (a - (total - from_b)) + (b - from_b)
 
 
-def outer_products(weights: Floats, vectors: Floats, pooled: bool) -> Floats:
+def outer_products(weights: Floats | float, vectors: Floats, pooled: bool) -> Floats:
     """Return w v v' for each row v of `vectors`, or their sum."""
     roots = np.sqrt(weights) * vectors
     return roots.T @ roots if pooled else roots[:, :, None] * roots[:, None, :]

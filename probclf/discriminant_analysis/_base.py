@@ -3,9 +3,8 @@
 from typing import Any
 
 from probclf._classifier.gaussian import GaussianBase
-from probclf._validation.arguments import check_flag
+from probclf._validation.arguments import check_choice, check_flag
 from probclf.families import Gaussian
-from probclf.families._gaussian import check_choice
 
 
 class DiscriminantAnalysis(GaussianBase):
@@ -18,7 +17,7 @@ class DiscriminantAnalysis(GaussianBase):
     covariance_estimator: None
 
     def _full_family(self, solvers: tuple[str, ...], **options: Any) -> Gaussian:
-        check_choice(self.solver, "solver", *solvers)
+        check_choice(self.solver, "solver", solvers)
         check_flag(self.store_covariance, "store_covariance")
         if self.covariance_estimator is not None:
             raise ValueError(

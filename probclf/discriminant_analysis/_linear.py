@@ -1,85 +1,23 @@
 """Gaussian classes with one covariance, and the axes that part them best."""
 
-from dataclasses import dataclass
-from functools import cached_property
-from typing import Any, Literal, cast
+from dataclasses import replace
+from typing import Any, Literal, Self, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from probclf._classifier.additive import Additive
-from probclf._classifier.gaussian import GaussianSummary
 from probclf._classifier.summary import Summary
 from probclf._estimator.frames import FrameOutput
 from probclf._posterior import map_blocks
 from probclf._scorers.affine import AffineScorer
+from probclf._statistics.moments import ratio
 from probclf._support.errors import warn
 from probclf._types import Floats, MatrixLike
-from probclf._validation.arguments import check_whole
+from probclf._validation.arguments import check_weights
+from probclf.discriminant_analysis._axes import SOLVERS, DiscriminantSummary
 from probclf.discriminant_analysis._base import DiscriminantAnalysis
 from probclf.families import Gaussian
-from probclf.families._normals import FullNormals
-
-
-@dataclass(frozen=True, eq=False)
-class DiscriminantSummary(GaussianSummary):
-    """A fitted model, with what scikit-learn derives from it under the current priors."""
-
-    n_components: int | None = None
-
-    @cached_property
-    def centre(self) -> Floats:
-        means = self.normals.means
-        anchor = means[self.priors.argmax()]  # so that what is constant comes out exact
-        return np.asarray(anchor + self.priors @ (means - anchor))
-
-    @property
-    def factor(self) -> Floats:
-        return cast("FullNormals", self.normals).factor(0)
-
-    @cached_property
-    def linear_terms(self) -> tuple[Floats, Floats, Floats]:
-        """An origin, and each class's weights and score there."""
-        # The choice adds the same to every class. scikit-learn's solver for a shrunk
-        # covariance measures from 0, and its default one from the centre.
-        is_plain = len(self.classes) == 2 or not self.family.shrinkage
-        origin = self.centre if is_plain else np.zeros(self.features.count)
-        white = (self.normals.means - origin) @ self.factor.T
-        with np.errstate(divide="ignore"):
-            scores = np.log(self.priors) - np.square(white).sum(axis=1) / 2
-        return origin, white @ self.factor, scores
-
-    @cached_property
-    def discriminants(self) -> AffineScorer:
-        origin, weights, scores = self.linear_terms
-        return AffineScorer(weights, scores, origin)
-
-    @cached_property
-    def axes(self) -> tuple[Floats, Floats]:
-        """Fisher's axes as columns, and their shares of the variance between classes."""
-        white = (self.normals.means - self.centre) @ self.factor.T
-        _, spreads, turn = np.linalg.svd(
-            np.sqrt(self.priors)[:, None] * white, full_matrices=False
-        )
-        least = max(self.family.tol * min(spreads[0], 1), 1e-14 * spreads[0])
-        turn = turn[spreads > least][: len(self.classes) - 1]
-        # Each axis points away from the first class that is well off its middle.
-        places = white @ turn.T
-        first = (np.abs(places) > 0.01 * np.abs(places).max(axis=0)).argmax(axis=0)
-        turn *= -np.sign(places[first, np.arange(len(turn))])[:, None]
-        shares = np.square(spreads / (np.linalg.norm(spreads) or 1))
-        return self.factor.T @ turn.T, shares[: len(self.classes) - 1][: self.n_components]
-
-    @cached_property
-    def projection(self) -> tuple[int, AffineScorer | None]:
-        """The number of axes that are kept, and the map on to them."""
-        axes = self.axes[0][:, : self.n_components].T
-        n = len(axes)
-        return n, AffineScorer(axes, np.zeros(n), self.centre) if n else None
-
-    def __post_init__(self) -> None:
-        if self.n_components is not None:
-            check_whole(self.n_components, "n_components", 1)
 
 
 class LinearDiscriminantAnalysis(FrameOutput, DiscriminantAnalysis, Additive[Summary]):
@@ -90,7 +28,8 @@ class LinearDiscriminantAnalysis(FrameOutput, DiscriminantAnalysis, Additive[Sum
     Parameters
     ----------
     solver : {"svd", "lsqr", "eigen"}, default="svd"
-        Accepted for scikit-learn's sake. The answer does not depend on it.
+        Whose conventions `coef_` and `transform` follow: "svd" measures from `xbar_`, and
+        the others from 0, but for the transform of "lsqr". Probabilities are the same.
     shrinkage : float from 0 to 1, or "auto", optional
         Pulls the covariance towards its mean variance. "auto" is Ledoit-Wolf.
     priors : array-like of shape (n_classes,), optional
@@ -199,6 +138,8 @@ class LinearDiscriminantAnalysis(FrameOutput, DiscriminantAnalysis, Additive[Sum
     def transform(self, X: MatrixLike) -> Any:
         """Return ``(X - xbar_) @ scalings_``, for the first `n_components` axes.
 
+        With ``solver="eigen"``, `xbar_` is not taken off.
+
         Parameters
         ----------
         X : array, sparse matrix or frame of shape (n_rows, n_features)
@@ -220,6 +161,12 @@ class LinearDiscriminantAnalysis(FrameOutput, DiscriminantAnalysis, Additive[Sum
         self, X: MatrixLike, y: ArrayLike, sample_weight: ArrayLike | None = None
     ) -> Any:
         """Call `fit`, and then `transform` on the same rows.
+
+        Parameters
+        ----------
+        X : array, sparse matrix or frame of shape (n_rows, n_features)
+        y : array-like of shape (n_rows,)
+        sample_weight : array-like of shape (n_rows,), optional
 
         Examples
         --------
@@ -267,17 +214,33 @@ class LinearDiscriminantAnalysis(FrameOutput, DiscriminantAnalysis, Additive[Sum
         return out
 
     def _family(self) -> Gaussian:
-        return self._full_family(("svd", "lsqr", "eigen"), shared=True)
+        return self._full_family(SOLVERS, shared=True)
 
     def _model(self) -> DiscriminantSummary:
         return cast("DiscriminantSummary", super()._model())
 
     def _summary(self, *arguments: Any) -> DiscriminantSummary:
         state = super()._summary(*arguments)._state()
-        model = DiscriminantSummary(**state, n_components=self.n_components)
+        model = DiscriminantSummary(
+            **state, n_components=self.n_components, solver=self.solver
+        )
         if not isinstance(model.prior, str) and abs(model.prior.sum() - 1) > 1e-5:
             warn("The priors do not sum to 1, and are scaled so that they do.")
         return model
+
+    def _learn(
+        self, past: Summary | None, X: MatrixLike, y: Any, classes: Any, sample_weight: Any
+    ) -> Self:
+        super()._learn(past, X, y, classes, sample_weight)
+        model = self._model()
+        if model.solver == "eigen" and model.family.shrinkage == "auto":
+            _, rows = self._read(X)
+            weights = check_weights(sample_weight, rows.n_rows)
+            whole = model.family.summarize(
+                rows, np.zeros(rows.n_rows, np.int32), 1, weights
+            )
+            self._fitted = replace(model, overall=ratio(whole.scatter, whole.total))
+        return self
 
     def _check_complete(self) -> None:
         super()._check_complete()

@@ -9,6 +9,8 @@ A spread that is shared, among classes or among features, sums the last two over
 no prior, k0, dof0 and scale0 are 0.
 """
 
+from functools import cached_property
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -24,18 +26,18 @@ class Belief:
         self, moments: Moments, covariance: str, shared: bool, prior: ConjugatePrior | None
     ) -> None:
         self._moments, self._covariance, self._shared = moments, covariance, shared
-        count, scatter = moments.count, moments.scatter
+        count = moments.count
         self._live = moments.overall_variance > 0
         self._weight0 = self._dof0 = 0.0
         if prior is None:
             self.means = np.where(count > 0, moments.mean, moments.overall_mean)
-            self.scale = self._sum(moments.squares) if scatter is None else _stack(scatter)
         else:
             mean0, self._scale0, self._dof0 = prior._for(moments, covariance)
             self._weight0, self._live = prior.mean_weight, self._variances(self._scale0) > 0
             gaps, pull = moments.mean - mean0, self._weight0 / (self._weight0 + count)
             self.means = np.where(count > 0, moments.mean - pull * gaps, mean0)
             gaps *= self._live
+            scatter = moments.full_scatter()
             self.scale = self._scale0 + (
                 self._sum(moments.squares + pull * count * gaps * gaps)
                 if scatter is None
@@ -44,6 +46,12 @@ class Belief:
         self._weight = self._weight0 + count
         self._rows, self._n_means = self._sum(count), self._sum(np.sign(count))
         self._order = np.count_nonzero(self._live) if covariance == "full" else 1
+
+    @cached_property
+    def scale(self) -> Floats:
+        """The scatter, and what a prior adds to it."""
+        scatter = self._moments.full_scatter()
+        return self._sum(self._moments.squares) if scatter is None else _stack(scatter)
 
     def spreads(self, estimate: str) -> tuple[Floats, Floats | None]:
         """Return the variances or covariances. Those of a t are shapes, and have dof."""
@@ -63,7 +71,7 @@ class Belief:
         if estimate == "map":  # the joint mode of the means and the spread
             return np.asarray(self._rows + self._dof0 + self._order + 1 + self._n_means)
         divisor = np.maximum(self._rows - self._n_means, 0)
-        if ((divisor == 0) & (self._variances(self.scale) > 0)).any():
+        if ((divisor == 0) & (self._sum(self._moments.squares) > 0)).any():
             raise ValueError(
                 "estimate='unbiased' counts a weight as so many rows, and a class has no"
                 " more than 1 in all: scale sample_weight up, or use estimate='ml'"

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from probclf._statistics.moments import Moments, diagonals
 from probclf._support.state import Storable
 from probclf._types import Floats
-from probclf._validation.arguments import check_amount
+from probclf._validation.arguments import as_floats, check_amount
 from probclf.families._normals import as_matrices
 from probclf.families._whitening import inverse_cholesky
 
@@ -124,7 +124,13 @@ class MeanPosterior:
         return covariance
 
     def interval(self, probability: float = 0.95) -> tuple[Floats, Floats]:
-        """Return the central interval that holds each feature's mean so probably."""
+        """Return the lower and upper ends of an interval for each feature's mean.
+
+        Parameters
+        ----------
+        probability : float, default=0.95
+            That the mean lies inside. The rest is split evenly between the tails.
+        """
         from scipy.special import stdtrit
 
         level = (1 + check_amount(probability, "probability", 1)) / 2
@@ -134,7 +140,13 @@ class MeanPosterior:
         return self.mean - reach, self.mean + reach
 
     def marginal(self, feature: int) -> Any:
-        """Return the posterior of one feature's mean, as a `scipy.stats` distribution."""
+        """Return the posterior of one feature's mean, as a `scipy.stats` distribution.
+
+        Parameters
+        ----------
+        feature : int
+            The column's number.
+        """
         from scipy.stats import t
 
         if not (self.dof[feature] > 0 and self._scale[feature]):
@@ -155,13 +167,7 @@ class MeanPosterior:
 
 def check_reals(values: Any, name: str) -> Floats:
     """Return a copy of `values`, which must be an array of finite numbers."""
-    try:
-        array = np.asarray(values)
-        if array.dtype.kind not in "biufO":
-            raise TypeError(f"its dtype is {array.dtype}")
-        array = array.astype(np.float64, order="C")
-    except (TypeError, ValueError, OverflowError) as error:
-        raise ValueError(f"{name} must hold real numbers: {error}") from None
+    array = as_floats(values, name).copy()
     if not np.isfinite(array).all():
         raise ValueError(f"{name} must be finite, and holds NaN or infinity")
     return array

@@ -1,6 +1,6 @@
 """Real-valued features as a Gaussian for each class."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import numpy as np
@@ -9,13 +9,14 @@ from probclf._kernels.rows import Rows
 from probclf._scorers import Scorer
 from probclf._statistics.moments import Moments, diagonals, ratio, require_room
 from probclf._statistics.summing import sum_moments, with_ledoit_wolf, with_scatter
+from probclf._support.memory import require_memory
 from probclf._types import Codes, Domain, Floats
-from probclf._validation.arguments import check_amount, check_flag
+from probclf._validation.arguments import check_amount, check_choice, check_flag
 from probclf.families._base import Family
 from probclf.families._belief import Belief
 from probclf.families._conjugate import ConjugatePrior
 from probclf.families._normals import DiagonalNormals, FullNormals, Normals
-from probclf.families._whitening import FLOOR, NOISE, whiten
+from probclf.families._whitening import FLOOR, NOISE, whiten, whiten_root
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,9 +60,9 @@ class Gaussian(Family[Moments]):
     tol: float = 1e-4
 
     def __post_init__(self) -> None:
-        check_choice(self.covariance, "covariance", "spherical", "diagonal", "full")
-        check_choice(self.estimate, "estimate", "ml", "unbiased", "map", "predictive")
-        check_choice(self.var_floor, "var_floor", "feature", "largest")
+        check_choice(self.covariance, "covariance", ("spherical", "diagonal", "full"))
+        check_choice(self.estimate, "estimate", ("ml", "unbiased", "map", "predictive"))
+        check_choice(self.var_floor, "var_floor", ("feature", "largest"))
         check_flag(self.shared, "shared")
         numbers = {"ridge": 1, "smoothing": np.inf, "tol": np.inf}
         if not isinstance(self.shrinkage, str):
@@ -93,17 +94,41 @@ class Gaussian(Family[Moments]):
         """Whether the estimate rests on a prior."""
         return self.estimate in ("map", "predictive")
 
+    @property
+    def _is_regular(self) -> bool:
+        """Whether something keeps the covariance from being singular."""
+        return bool(self.is_conjugate or self.shrinkage or self.ridge or self.smoothing)
+
+    @property
+    def _keeps_roots(self) -> bool:
+        """Whether few rows of many features need no matrix of features x features."""
+        return self.covariance == "full" and self.shared and not self._is_regular
+
     def summarize(
         self, rows: Rows, labels: Codes, n_classes: int, weights: Floats | None
     ) -> Moments:
         """Return the moments of each class, and a scatter if the covariance is full."""
         is_pooled = self.shared and self.estimate != "predictive"
         n_matrices = 1 if is_pooled and self.shrinkage != "auto" else n_classes
-        require_room(n_classes, rows.n_features, n_matrices * (self.covariance == "full"))
+        n_matrices *= self.covariance == "full"
+        if is_wide := self._keeps_roots and rows.n_rows < rows.n_features:
+            n_matrices = 0
+            require_memory(
+                8.0 * 8 * rows.n_rows * rows.n_features,
+                f"a model with full covariances ({rows.n_rows:,} x {rows.n_features:,})",
+                "use fewer features, or a diagonal covariance such as GaussianNB's",
+            )
+        require_room(n_classes, rows.n_features, n_matrices)
         moments = sum_moments(rows, labels, n_classes, weights)
         if self.covariance != "full":
             return moments
         moments.check_range()
+        if is_wide:
+            root = rows.toarray()
+            root -= moments.mean[labels]
+            if weights is not None:
+                root = root[weights > 0] * np.sqrt(weights[weights > 0, None])
+            return replace(moments, root=root)
         complete = with_ledoit_wolf if self.shrinkage == "auto" else with_scatter
         return complete(moments, rows, labels, weights, self.shared)
 
@@ -112,8 +137,8 @@ class Gaussian(Family[Moments]):
         if not isinstance(statistics, Moments):
             raise ValueError("a Gaussian needs moments")
         is_full = self.covariance == "full"
-        kind = (statistics.scatter is not None, statistics.is_pooled)
-        if kind != (is_full, is_full and self.shared):
+        has_matrix = statistics.is_pooled or statistics.scatter is not None
+        if (has_matrix, statistics.is_pooled) != (is_full, is_full and self.shared):
             raise ValueError(
                 "the rows seen so far were summarized for another kind of covariance:"
                 " restore covariance and shared, or fit anew"
@@ -159,12 +184,20 @@ class Gaussian(Family[Moments]):
         """Return the estimated distributions, which are kept with the moments."""
         family, normals = moments.__dict__.get("_estimated", (None, None))
         if family is not self:
-            belief = self._belief(moments)
-            spreads, dof = belief.spreads(self.estimate)
-            self._regularise(spreads, moments)
-            normals = self._settle(moments, belief.means, spreads, dof)
+            normals = self._estimate(moments)
             moments.__dict__["_estimated"] = self, normals
         return normals  # type: ignore[no-any-return]
+
+    def _estimate(self, moments: Moments) -> Normals:
+        belief = self._belief(moments)
+        if moments.root is not None and self._keeps_roots:
+            root = ratio(moments.root, np.sqrt(belief.divisor(self.estimate)))
+            centre, constant = moments.overall_mean, moments.overall_variance == 0
+            whitening = whiten_root(root, moments, self.tol)
+            return FullNormals(belief.means, None, centre, constant, whitening, True)
+        spreads, dof = belief.spreads(self.estimate)
+        self._regularise(spreads, moments)
+        return self._settle(moments, belief.means, spreads, dof)
 
     def _regularise(self, spreads: Floats, moments: Moments) -> None:
         variances = diagonals(spreads) if self.covariance == "full" else spreads
@@ -189,8 +222,7 @@ class Gaussian(Family[Moments]):
         overall = moments.overall_variance
         centre, constant = moments.overall_mean, overall == 0
         if self.covariance == "full":
-            is_regular = self.is_conjugate or self.shrinkage or self.ridge or self.smoothing
-            whitening = whiten(spreads, moments, None if is_regular else self.tol)
+            whitening = whiten(spreads, moments, None if self._is_regular else self.tol)
             shared = self.shared and dof is None
             return FullNormals(means, dof, centre, constant, whitening, shared)
         if self.covariance == "spherical":
@@ -199,9 +231,3 @@ class Gaussian(Family[Moments]):
         floor = FLOOR * np.where(constant, spreads.max(axis=0), overall)
         np.copyto(spreads, floor, where=spreads <= NOISE * overall)
         return DiagonalNormals(means, dof, centre, constant, spreads)
-
-
-def check_choice(value: Any, name: str, *choices: str) -> None:
-    """Refuse a value that is none of the choices."""
-    if not (isinstance(value, str) and value in choices):
-        raise ValueError(f"{name} must be one of {list(choices)}; got {value!r}")

@@ -14,7 +14,7 @@ from probclf._scorers.quadratic import (
     SharedScorer,
 )
 from probclf._scorers.student import IndependentStudentScorer, StudentScorer
-from probclf._statistics.moments import diagonals, ratio
+from probclf._statistics.moments import diagonals, ratio, require_room
 from probclf._support.memory import require_memory
 from probclf._types import Floats, Mask
 from probclf.families._whitening import Whitening
@@ -134,7 +134,9 @@ class FullNormals(Normals):
 
     @property
     def variances(self) -> Floats:
-        return np.broadcast_to(diagonals(self.covariances()), self.means.shape)
+        spread = self.whitening.spread
+        variances = diagonals(spread) if spread.ndim == 3 else np.square(spread).sum(axis=0)
+        return np.broadcast_to(variances, self.means.shape)
 
     @cached_property
     def gaussian(self) -> FullScorer | SharedScorer:
@@ -145,7 +147,10 @@ class FullNormals(Normals):
         return SharedScorer(self.means, self.centre, self.factor(0), bias[0])
 
     def covariances(self) -> Floats:
-        return self.whitening.covariances
+        if (spread := self.whitening.spread).ndim == 3:
+            return spread
+        require_room(len(self.means), spread.shape[1], 1)
+        return (spread.T @ spread)[None]
 
     def factor(self, c: int) -> Floats:
         """Return the matrix that whitens a class, with a row for each of its dimensions."""
@@ -160,7 +165,10 @@ class FullNormals(Normals):
         return float(self.whitening.log_determinants[0 if self.shared else c])
 
     def _colour(self, noise: Floats, c: int) -> Floats:
-        root = self.factor(c) @ self.covariances()[0 if self.shared else c]
+        if (spread := self.whitening.spread).ndim == 3:
+            root = self.factor(c) @ spread[0 if self.shared else c]
+        else:
+            root = self.factor(c) @ spread.T @ spread
         return np.asarray(noise[:, : len(root)] @ root)
 
 

@@ -22,8 +22,10 @@ _ROUNDING = 1e-15  # of a correlation
 class Whitening(NamedTuple):
     """factor' factor inverts its covariance, on a subspace of dimension `rank`."""
 
-    covariances: Floats
+    spread: Floats
+    """A stack of covariances or, with two axes, rows whose squares sum to the only one."""
     factors: Floats
+    """Lower triangles, unless there is only one."""
     log_determinants: Floats
     rank: int
     is_floored: bool
@@ -64,11 +66,29 @@ def whiten(covariances: Floats, moments: Moments, tol: float | None) -> Whitenin
             inverse, is_floored = inverse_cholesky(covariance[cells], 0), True
         if inverse is None:
             part = _in_subspace(covariances[cells], moments, live, least)
-            covariances[cells], factors[cells] = part.covariances, part.factors
-            return part._replace(covariances=covariances, factors=factors)
+            covariances[cells], factors[cells] = part.spread, part.factors
+            return part._replace(spread=covariances, factors=factors)
         factor[cells] = inverse
     log_determinants = -2 * np.log(diagonals(factors)[:, live]).sum(axis=1)
     return Whitening(covariances, factors, log_determinants, len(live), is_floored)
+
+
+def whiten_root(root: Floats, moments: Moments, tol: float) -> Whitening:
+    """Whiten the covariance root' root without forming it. `root` may be changed."""
+    overall = moments.overall_variance
+    variances = np.einsum("ij,ij->j", root, root)
+    is_noise = variances <= NOISE * overall
+    root[:, is_noise] = variances[is_noise] = 0
+    scale = _scale(variances, overall)
+    least = max(tol**2, _ROUNDING * np.count_nonzero(overall))
+    factor, roots, n_varying = _span(root / scale, scale, moments, ..., least)
+    return Whitening(
+        np.vstack([root, roots[n_varying:]]),
+        factor[None] if len(factor) else np.zeros((1, 1, len(scale))),
+        np.array([_log_gram_determinant(roots)]),
+        len(factor),
+        len(factor) > n_varying,
+    )
 
 
 def inverse_cholesky(covariance: Floats, least: float) -> Floats | None:
@@ -94,24 +114,23 @@ def _in_subspace(
     covariances: Floats, moments: Moments, live: Indices, least: float
 ) -> Whitening:
     """Whiten within the span of the data."""
+    from scipy.linalg.lapack import dpstrf
+
     shares = moments.total / moments.total.sum()
     pooled = (
         np.tensordot(shares, covariances, 1) if len(covariances) > 1 else covariances[0]
     )
-    within = diagonals(pooled)
-    scale = np.sqrt(np.where(within, within, moments.overall_variance[live]))
-    scale[scale == 0] = 1
-    correlation = pooled / scale / scale[:, None]
-    axes, spreads = _principal_axes(correlation, least)
-    gaps = (moments.mean - moments.overall_mean)[:, live][shares > 0] / scale
-    deciding, floors = _deciding_axes(correlation, axes, gaps, shares[shares > 0], least)
-    varying, sharp = axes / spreads[:, None] / scale, deciding / floors[:, None] / scale
-    roots = np.vstack([axes * spreads[:, None], deciding * floors[:, None]]) * scale
+    scale = _scale(diagonals(pooled), moments.overall_variance[live])
+    upper, pivots, n_rows, _ = dpstrf(pooled / scale / scale[:, None])
+    root = np.triu(upper[:n_rows])[:, np.argsort(pivots)]
+    factor, roots, n_varying = _span(root, scale, moments, live, least)
+    varying, sharp = factor[:n_varying], factor[n_varying:]
 
     # Any n rows fit in n dimensions. If there are more, and the deciding axes give each
     # class a corner of its own, then a class's own spread hardly matters.
-    has_spare_rows = moments.total.sum() >= len(axes) + len(gaps) + 1
-    is_decided = has_spare_rows and len(deciding) >= len(gaps) - 1 > 0
+    n_classes = np.count_nonzero(shares)
+    has_spare_rows = moments.total.sum() >= n_varying + n_classes + 1
+    is_decided = has_spare_rows and len(sharp) >= n_classes - 1 > 0
 
     rank, factors = len(roots), np.zeros(covariances.shape)
     log_determinants = np.full(len(covariances), _log_gram_determinant(roots))
@@ -129,36 +148,42 @@ def _in_subspace(
         # A rotation changes no distance, and makes the factor a lower triangle.
         backwards = np.vstack([own, sharp])[:, ::-1]
         factors[g, len(live) - rank :] = np.flip(np.linalg.qr(backwards, "r"))
-    floor = roots[len(axes) :]
+    floor = roots[n_varying:]
     covariances = covariances + floor.T @ floor
     return Whitening(covariances, factors, log_determinants, rank, len(floor) > 0)
 
 
-def _deciding_axes(
-    correlation: Floats, axes: Floats, gaps: Floats, shares: Floats, least: float
-) -> tuple[Floats, Floats]:
-    """Return the directions off `axes` in which the means differ, and a spread for each."""
-    gaps = np.sqrt(shares)[:, None] * gaps
+def _scale(within: Floats, overall: Floats) -> Floats:
+    """Return what standardises each feature."""
+    scale = np.sqrt(np.where(within, within, overall))
+    return np.where(scale, scale, 1)
+
+
+def _span(
+    root: Floats, scale: Floats, moments: Moments, live: Any, least: float
+) -> tuple[Floats, Floats, int]:
+    """Find the directions that matter, given a root of the pooled correlation matrix.
+
+    Returns rows that whiten, rows that colour, and how many of them vary within classes.
+    Those come first, and the directions that decide follow.
+    """
+    variances, turn = np.linalg.eigh(root @ root.T)
+    spreads = np.sqrt(variances[variances > least])
+    axes = (turn[:, variances > least] / spreads).T @ root
+
+    shares = moments.total / moments.total.sum()
+    gaps = (moments.mean - moments.overall_mean)[:, live][shares > 0] / scale
+    gaps *= np.sqrt(shares[shares > 0, None])
     least = max(least, NOISE * np.square(gaps).sum())
-    for _ in range(2):  # once leaves too much behind of gaps that are long
+    for _ in range(3):  # once leaves too much behind of gaps that are long
         gaps -= gaps @ axes.T @ axes
     _, between, deciding = np.linalg.svd(gaps, full_matrices=False)
     deciding, between = deciding[between**2 > least], between[between**2 > least]
-    within = (deciding @ correlation * deciding).sum(axis=1)
-    return deciding, np.sqrt(np.maximum(FLOOR * between[-1:] ** 2, within))
+    within = np.square(root @ deciding.T).sum(axis=0)
+    floors = np.sqrt(np.maximum(FLOOR * between[-1:] ** 2, within))
 
-
-def _principal_axes(correlation: Floats, least: float) -> tuple[Floats, Floats]:
-    """Return the eigenvectors, as rows, with eigenvalues above `least`, and their roots.
-
-    A pivoted Cholesky factor comes first, so that few rows of many features cost little.
-    """
-    from scipy.linalg.lapack import dpstrf
-
-    upper, pivots, rank, _ = dpstrf(correlation)
-    root = np.triu(upper[:rank])[:, np.argsort(pivots)]
-    _, spreads, axes = np.linalg.svd(root, full_matrices=False)
-    return axes[spreads**2 > least], spreads[spreads**2 > least]
+    axes, spreads = np.vstack([axes, deciding]), np.append(spreads, floors)[:, None]
+    return axes / spreads / scale, axes * spreads * scale, len(axes) - len(deciding)
 
 
 def _log_gram_determinant(rows: Floats) -> float:

@@ -56,6 +56,16 @@ def assert_attributes(ours, theirs, *names):
         assert_close(getattr(ours, name), getattr(theirs, name))
 
 
+def assert_same_axes(ours, theirs, X):
+    signs = np.sign((ours.transform(X) * theirs.transform(X)).sum(axis=0))
+    assert_close(ours.transform(X) * signs, theirs.transform(X))
+    assert ours.scalings_.shape == theirs.scalings_.shape
+    kept = np.s_[X.any(axis=0), : len(signs)]  # axes among blank columns are arbitrary
+    assert_close(ours.scalings_[kept] * signs, theirs.scalings_[kept])
+    assert_attributes(ours, theirs, "explained_variance_ratio_")
+    assert_array_equal(ours.get_feature_names_out(), theirs.get_feature_names_out())
+
+
 @tables
 @pytest.mark.parametrize("var_smoothing", [1e-9, 1e-2])
 def test_naive_bayes(table, var_smoothing):
@@ -73,20 +83,26 @@ def test_linear(table, equal_priors):
     priors = np.full(k, 1 / k) if equal_priors else None
     ours, theirs, X = both(LDA, table, store_covariance=True, priors=priors)
     names = ["means_", "priors_", "xbar_", "coef_", "intercept_"]
-    names += ["explained_variance_ratio_"] + ["covariance_"] * (not equal_priors)
-    assert_attributes(ours, theirs, *names)
-    signs = np.sign((ours.transform(X) * theirs.transform(X)).sum(axis=0))
-    assert_close(ours.transform(X) * signs, theirs.transform(X))
-    assert_close(ours.scalings_ * signs, theirs.scalings_)
-    assert_array_equal(ours.get_feature_names_out(), theirs.get_feature_names_out())
+    assert_attributes(ours, theirs, *names, *["covariance_"] * (not equal_priors))
+    assert_same_axes(ours, theirs, X)
 
 
 @tables
 @pytest.mark.parametrize("shrinkage", [0.1, "auto"])
 def test_linear_with_shrinkage(table, shrinkage):
     # scikit-learn's "lsqr" loses half its digits to the units of the breast-cancer data.
-    ours, theirs, _ = both(LDA, table, solver="eigen", shrinkage=shrinkage)
+    ours, theirs, X = both(LDA, table, solver="eigen", shrinkage=shrinkage)
     assert_attributes(ours, theirs, "covariance_", "coef_", "intercept_")
+    assert_same_axes(ours, theirs, X)
+
+
+@pytest.mark.parametrize("table", ["iris", "wine"])
+@pytest.mark.parametrize("solver", ["lsqr", "eigen"])
+def test_linear_follows_the_conventions_of_each_solver(table, solver):
+    ours, theirs, X = both(LDA, table, solver=solver)
+    assert_attributes(ours, theirs, "covariance_", "coef_", "intercept_")
+    if solver == "eigen":
+        assert_same_axes(ours, theirs, X)
 
 
 @tables
@@ -115,15 +131,14 @@ def test_quadratic(table, params):
 
 
 @pytest.mark.parametrize("shrinkage", [None, 0.3])
-def test_the_solver_changes_nothing(shrinkage):
+def test_the_solver_changes_no_probability(shrinkage):
     X, y = load("wine")
     first, *rest = [
         LinearDiscriminantAnalysis(solver, shrinkage).fit(X, y)
         for solver in ("svd", "lsqr", "eigen")
     ]
     for model in rest:
-        for method in ("decision_function", "predict_proba", "transform"):
-            assert_array_equal(getattr(model, method)(X), getattr(first, method)(X))
+        assert_array_equal(model.predict_proba(X), first.predict_proba(X))
 
 
 def test_new_priors_move_the_axes_as_a_fit_would():

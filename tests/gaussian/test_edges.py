@@ -11,7 +11,7 @@ from models import blobs
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.base import clone
 
-from probclf import ConjugatePrior, GaussianClassifier, GaussianNB
+from probclf import ConjugatePrior, GaussianClassifier, GaussianNB, load
 from probclf import LinearDiscriminantAnalysis as LDA
 from probclf import QuadraticDiscriminantAnalysis as QDA
 
@@ -182,6 +182,43 @@ def test_wide_sparse_rows_are_never_made_dense():
         )
     with pytest.raises(ValueError, match=r"full covariances .* GB.* diagonal"):
         LDA().fit(wide, labels)
+
+
+@each([LDA(), LDA("eigen"), GaussianClassifier(shared=True, estimate="unbiased")])
+@pytest.mark.parametrize("n_hidden", [3, 150])
+def test_few_rows_of_many_features_give_the_model_of_their_scatter(
+    model, n_hidden, tmp_path
+):
+    rng = np.random.default_rng(0)
+    mixing = rng.normal(size=(n_hidden, 150)) * np.logspace(-3, 3, 150)
+    mixing[:, 7] = 0
+    rows, queries = rng.normal(size=(2, len(y), n_hidden)) @ mixing + 5
+    # A row counts alike with weight 2 or twice over, and then outnumbers the features.
+    tall = clone(model).fit(np.tile(rows, (2, 1)), np.tile(y, 2))
+    wide, streamed = clone(model).fit(rows, y, np.full(len(y), 2)), clone(model)
+    for batch in np.array_split(np.arange(len(y)), 7):
+        streamed.partial_fit(rows[batch], y[batch], sample_weight=np.full(len(batch), 2))
+    streamed.save(tmp_path / "wide")
+    once = clone(model).fit(rows, y)
+    for other in (wide, load(tmp_path / "wide"), once.merge(once)):
+        assert_allclose(other.covariances_, tall.covariances_, 1e-7, 1e-15)
+        assert_allclose(other.mahalanobis(queries), tall.mahalanobis(queries), 1e-6)
+        assert_allclose(other.score_samples(queries), tall.score_samples(queries), 1e-6)
+        drawn, labels = other.sample(2000, random_state=0)
+        squares = tall.mahalanobis(drawn)[np.arange(2000), labels] ** 2
+        assert squares.mean() == pytest.approx(min(n_hidden, len(y) - 1), rel=0.1)
+    for shrunk in (wide, tall):
+        shrunk.set_params(shrinkage=0.1).partial_fit(rows[:1], y[:1])
+    assert_allclose(wide.predict_proba(queries), tall.predict_proba(queries), atol=1e-9)
+
+
+def test_few_rows_need_no_matrix_of_features_by_features():
+    rows = np.random.default_rng(0).normal(size=(9, 200_000))  # that would be 320 GB
+    model = LDA().fit(rows, np.arange(9) % 3)
+    assert_array_equal(model.predict(rows), np.arange(9) % 3)
+    assert model.means_.shape == model.coef_.shape == (3, 200_000)
+    with pytest.raises(ValueError, match="GB"):
+        _ = model.covariance_
 
 
 def test_the_default_floor_warns_when_it_swamps_a_column():

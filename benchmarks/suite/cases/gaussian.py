@@ -48,4 +48,24 @@ def _dense_cases() -> list[Case]:
     return cases
 
 
-CASES = _dense_cases()
+def few_rows() -> tuple[np.ndarray, np.ndarray]:
+    """Return 200 normal rows of 3,000 features."""
+    shape = 200, max(int(3_000 * workloads.SCALE), 300)
+    return np.random.default_rng(0).normal(size=shape), np.arange(200) % 3
+
+
+_STUDENT = "GaussianClassifier", partial(blobs, 200_000, 32)
+CASES = [
+    *_dense_cases(),
+    Case("Dense 200 x 3,000: LDA fit", partial(fit, _LDA, few_rows), 1),
+    Case(
+        "Dense 200,000 x 32: Student's t fit",
+        partial(fit, *_STUDENT, estimate="predictive"),
+        has_peer=False,
+    ),
+    Case(
+        "Dense 200,000 x 32: Student's t predict_proba",
+        partial(predict, *_STUDENT, None, estimate="predictive"),
+        has_peer=False,
+    ),
+]
