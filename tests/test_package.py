@@ -1,5 +1,6 @@
-"""The package as a whole: its docstrings' examples, its type stubs and its imports."""
+"""The package as a whole: its docstrings' examples, type stubs, imports and benchmarks."""
 
+import ast
 import doctest
 import importlib
 import subprocess
@@ -7,9 +8,11 @@ import sys
 from pathlib import Path
 
 import pytest
+from saved import FILES
 
 import probclf
 
+ROOT = Path(__file__).parents[1]
 PACKAGE = Path(probclf.__file__).parent
 WITH_EXAMPLES = sorted(
     ".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts).removesuffix(
@@ -42,7 +45,7 @@ def test_the_stubs_describe_the_kernels():
     pytest.importorskip("mypy", reason="needs the lint extra")
     stubs = [f"probclf._kernels.{path.stem}" for path in PACKAGE.glob("_kernels/*.pyi")]
     options = "--concise", "--mypy-config-file=pyproject.toml"
-    python("-m", "mypy.stubtest", *options, *stubs, cwd=Path(__file__).parents[1])
+    python("-m", "mypy.stubtest", *options, *stubs, cwd=ROOT)
 
 
 def test_using_a_model_imports_no_other_package(tmp_path):
@@ -59,3 +62,33 @@ def test_using_a_model_imports_no_other_package(tmp_path):
     loaded = set(python("-c", script, cwd=tmp_path).split())
     packages = {name.partition(".")[0] for name in loaded if not name.startswith("_")}
     assert packages - sys.stdlib_module_names <= {"probclf", "numpy", "cython_runtime"}
+
+
+def test_the_import_leaves_what_is_built_on_naive_bayes_for_later(tmp_path):
+    script = "import sys, probclf; print(*sys.modules)"
+    loaded = set(python("-c", script, cwd=tmp_path).split())
+    assert "probclf.naive_bayes" in loaded
+    assert not loaded & {f"probclf.{name}" for name in probclf._ON_DEMAND}
+
+
+def test_any_file_loads_straight_after_the_import(tmp_path):
+    script = """if True:
+        import os, sys, probclf
+        for path in sys.argv[1:]:
+            if os.fork() == 0:
+                probclf.load(path)
+                os._exit(0)
+            assert os.wait()[1] == 0, path
+    """
+    python("-c", script, *FILES, cwd=tmp_path)
+
+
+def test_a_benchmark_names_each_estimator():
+    named = set()
+    for path in ROOT.glob("benchmarks/suite/cases/*.py"):
+        for node in ast.walk(ast.parse(path.read_text("utf-8"))):
+            match node:
+                case ast.Name(name) | ast.Attribute(attr=name) | ast.Constant(name):
+                    named.add(name)
+    estimators = {n for n in probclf.__all__ if hasattr(getattr(probclf, n), "fit")}
+    assert estimators - named == set()
