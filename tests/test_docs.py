@@ -12,6 +12,8 @@ from pathlib import Path
 
 import pytest
 
+import probclf
+
 ROOT = Path(__file__).parents[1]
 README = ROOT / "README.md"
 PAGES = [README, *sorted(ROOT.glob("docs/*.md")), ROOT / "examples" / "README.md"]
@@ -51,6 +53,9 @@ def test_the_code_runs_and_prints_what_the_page_claims(page, capsys):
         line = text.count("\n", 0, block.start(3))
         if language == "python":
             exec(compile("\n" * line + code, page, "exec"), namespace)
+            printed = capsys.readouterr().out.splitlines()
+            for claim in CLAIM.findall(code):
+                assert claim in printed
         elif language == "pycon":
             test = doctest.DocTestParser().get_doctest(code, {}, page.name, str(page), line)
             test.globs = namespace
@@ -66,6 +71,43 @@ def test_the_code_runs_and_prints_what_the_page_claims(page, capsys):
             # Shell commands install, test or measure. Those of the README are run by
             # .ci/run, and the next test finds the files that the others name.
             assert language in ("sh", "text"), f"nothing runs the block at line {line}"
+
+
+@each(PAGES)
+def test_the_files_and_options_that_a_page_names_exist(page):
+    text = read(page)
+    assert not [path for path in PATH.findall(text) if not (ROOT / path).exists()]
+    for script, arguments in re.findall(r"python (\S+\.py)([^`\n]*)", text):
+        for option in re.findall(r" (--[\w-]+)", arguments):
+            assert f'"{option}"' in read(ROOT / script)
+
+
+@each([*PAGES, *REFERENCE])
+def test_the_links_resolve(page):
+    for path, anchor in LINK.findall(prose(page)):
+        if "://" not in path:
+            target = page.parent / path if path else page
+            assert target.exists(), path
+            assert not anchor or anchor in anchors(target), f"{path}#{anchor}"
+
+
+def test_the_indexes_are_complete():
+    for page in ROOT.glob("docs/*.md"):
+        title = read(page).splitlines()[0].removeprefix("# ")
+        assert f"| [{title}](docs/{page.name}) |" in read(README)
+    for script in ROOT.glob("examples/*.py"):
+        assert f"]({script.name})" in read(ROOT / "examples" / "README.md")
+
+
+def test_the_table_of_what_models_can_do():
+    section = read(ROOT / "docs" / "choosing.md").partition("## What each model can do")[2]
+    rows = re.findall(r"^\| (`.*)\|$", section, re.MULTILINE)
+    assert rows
+    for models, *_, streams, explains, samples in (row.split("|") for row in rows):
+        claimed = [bool(cell.strip()) for cell in (streams, explains, samples)]
+        for name in re.findall(r"\w+", models):
+            model = getattr(probclf, name)
+            assert [hasattr(model, m) for m in ("merge", "explain", "sample")] == claimed
 
 
 def test_the_chart_and_the_headline_follow_the_measurements():
