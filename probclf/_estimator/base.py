@@ -151,8 +151,11 @@ class Estimator(Storable, Generic[Fitted]):
 
         routing = MetadataRequest(owner=type(self).__name__)
         for method in _ROUTED_METHODS:
-            for name in self._metadata_of(method):
-                getattr(routing, method).add_request(param=name, alias=None)
+            request = getattr(routing, method)
+            request.requests.update(dict.fromkeys(self._metadata_of(method)))
+            # From 1.10 on, scikit-learn's own estimators take weights without being asked.
+            if "sample_weight" in request.requests and hasattr(request, "add_auto_request"):
+                request.add_auto_request("sample_weight")
         for method, name, alias in self._requests:
             getattr(routing, method).add_request(param=name, alias=alias)
         return routing

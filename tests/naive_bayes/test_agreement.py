@@ -107,6 +107,8 @@ def test_twenty_newsgroups(name):
         assert f"{ours.score(queries, truth):.2%}" == "77.28%"
 
 
+# From 1.10 on, scikit-learn calibrates logits, which magnify the last bit of a p near 1.
+TOLERANCES = {"calibrated": 1e-3, "calibrated once": 1e-3}
 WRAPPERS = {
     "pipeline": lambda model: make_pipeline(TfidfTransformer(), model),
     "search": lambda model: GridSearchCV(
@@ -126,7 +128,8 @@ WRAPPERS = {
 def test_inside_a_meta_estimator(wrapper, name):
     X, y, _ = problem()
     ours, theirs = (WRAPPERS[wrapper](model).fit(X, y) for model in both(name))
-    assert_allclose(ours.predict_proba(X), theirs.predict_proba(X), atol=1e-6)
+    atol = TOLERANCES.get(wrapper, 1e-6)
+    assert_allclose(ours.predict_proba(X), theirs.predict_proba(X), atol=atol)
 
 
 @pytest.mark.parametrize("name", NAMES)
@@ -143,7 +146,8 @@ def test_weights_reach_the_model(wrapper, name, routing):
             if wrapper == "search":
                 wrapped.set_params(scoring=None)
             wrapped.fit(X, y, sample_weight=weights)
-        assert_allclose(ours.predict_proba(X), theirs.predict_proba(X), atol=1e-6)
+        atol = TOLERANCES.get(wrapper, 1e-6)
+        assert_allclose(ours.predict_proba(X), theirs.predict_proba(X), atol=atol)
         assert not np.allclose(
             ours.predict_proba(X), clone(ours).fit(X, y).predict_proba(X)
         )
@@ -154,8 +158,12 @@ def test_weights_are_routed_by_alias_to_the_fit_and_to_the_score():
     scores = []
     with sklearn.config_context(enable_metadata_routing=True):
         for model in both("MultinomialNB"):
-            with pytest.raises(sklearn.exceptions.UnsetMetadataPassedError):
+            if "enable_metadata_auto_requests" in sklearn.get_config():  # from 1.10 on
                 make_pipeline(model).fit(X, y, sample_weight=weights)
+                assert_allclose(model.class_count_.sum(), weights.sum())
+            else:
+                with pytest.raises(sklearn.exceptions.UnsetMetadataPassedError):
+                    make_pipeline(model).fit(X, y, sample_weight=weights)
             model.set_fit_request(sample_weight="a").set_score_request(sample_weight="b")
             params = {"a": weights, "b": weights[::-1]}
             scores.append(cross_validate(model, X, y, cv=3, params=params)["test_score"])
