@@ -41,10 +41,12 @@ def news20x(n_classes: int) -> tuple[Any, np.ndarray]:
 
 
 @functools.cache
-def many_classes(n_classes: int, n_features: int) -> tuple[Any, np.ndarray]:
-    """Return 100,000 Zipf(1.05) documents of 200 tokens, a fifth of them class-specific."""
-    tokens, y = zipf_tokens(int(100_000 * SCALE), 200, n_classes, n_features, seed=0)
-    starts = np.arange(0, tokens.size + 1, 200)
+def zipf_counts(
+    n_classes: int, n_features: int, n_rows: int = 100_000, length: int = 200
+) -> tuple[Any, np.ndarray]:
+    """Return the counts of documents from `zipf_tokens`, and their classes."""
+    tokens, y = zipf_tokens(int(n_rows * SCALE), length, n_classes, n_features, seed=0)
+    starts = np.arange(0, tokens.size + 1, length)
     X = scipy.sparse.csr_matrix(
         (np.ones(tokens.size, np.int64), tokens.ravel(), starts), (len(y), n_features)
     )

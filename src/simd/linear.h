@@ -223,11 +223,10 @@ static void score_sparse(const Linear *w, Batch *batch, Upcoming next, double *s
         panel_loop(CHECKED, w, c)(w, &s, 0, c, scores);
 }
 
-/* A dense batch against the classes from c on: several rows share each load of weights.
- * Only counts need the ties of rounded products; reals take the fused instruction. */
+/* A dense batch against the classes from c on: several rows share each load of weights. */
 INLINE void dense_panel(const int vectors, const int fuse, const Linear *w, Dense X,
                         int64_t c, Upcoming next, double *scores) {
-    const int height = vectors == 1 ? 8 : 4;
+    const int height = vectors == 1 || LANES == 8 ? 8 : 4;
     int64_t d = X.n_columns, last = X.n_rows - 1;
     for (int64_t r = 0; r <= last; r += height) {
         Vector sums[8][3];
@@ -283,15 +282,16 @@ static void dense_odds(const Linear *w, Dense X, Upcoming next, double *scores) 
     }
 }
 
-/* Whether a sample of the rows has so many zeros that it pays to skip them. In cycles for
- * v vectors of classes, a dense cell costs v, and a non-zero about 3 + 2.5 v. */
-static int better_sparse(const Linear *w, Dense X) {
+/* Whether a sample of the rows has so many zeros that it pays to skip them. */
+static int better_sparse(const Linear *w, Dense X, int fuse) {
     if (w->places || w->row_of.data) return 1;
     if (w->stride == 1) return 0;
     int64_t n = MIN(X.n_rows * X.n_columns, 256), filled = 0;
-    int64_t v = (w->n_classes + LANES - 1) / LANES;
     for (int64_t i = 0; i < n; i++) filled += X.values[i] != 0;
-    return 16 * filled < n || (3 + 2.5 * v) * filled < (v - 1) * n;
+    /* In cycles, roughly. To look at a cell and skip it costs one. */
+    double cell = w->n_classes / (fuse ? 2.0 : 1.0) / LANES;
+    double non_zero = 3 + w->n_classes / 3.0;
+    return 16 * filled < n || non_zero * filled < (cell - 1) * n;
 }
 
 /* Score the rows from `first` on that make a batch. Returns 0 at a fault. */
@@ -307,11 +307,14 @@ static int score_dense(const Linear *w, Batch *batch, int64_t first, double *sco
     }
 
     Upcoming next = upcoming(m, first + X.n_rows);
-    if (better_sparse(w, X)) {
+    /* Rounded products tie only sums of two terms, and a long row that is so empty goes
+     * the sparse way. Other long rows, and reals, may take the fused instruction. */
+    int fuse = reals || X.n_columns >= 64;
+    if (better_sparse(w, X, fuse)) {
         if (!drop_zeros(batch, first, X)) return 0;
         score_sparse(w, batch, next, scores);
     } else if (w->stride == 1) dense_odds(w, X, next, scores);
-    else if (reals) dense_panels(1, w, X, next, scores);
+    else if (fuse) dense_panels(1, w, X, next, scores);
     else dense_panels(0, w, X, next, scores);
     return !reals || plausible(scores, X.n_rows * w->n_classes, REALS, 0) ||
            read_dense(batch, first, m->n_rows);

@@ -2,8 +2,10 @@
 
 from functools import partial
 
+import numpy as np
+
 from .. import workloads
-from ..calls import Case, fit, predict
+from ..calls import Call, Case, estimator, fit, predict
 
 
 def _news_cases() -> list[Case]:
@@ -20,13 +22,24 @@ def _news_cases() -> list[Case]:
                 ),
             ]
     one_row = partial(predict, "MultinomialNB", partial(workloads.news20x, 20), 1)
-    return [*cases, Case("News20x, 20 classes: MultinomialNB, one row", one_row, 500)]
+    return [
+        *cases,
+        Case("News20x, 20 classes: MultinomialNB, one row", one_row, 500),
+        Case("News20x, 20 classes: MultinomialNB, median row", _median_row),
+    ]
+
+
+def _median_row(library: str) -> Call:
+    """The first row of 20 Newsgroups is a long one, so time a typical one too."""
+    X, y = workloads.news20x(20)
+    row = X[[np.argsort(np.diff(X.indptr))[len(y) // 2]]]
+    return partial(estimator(library, "MultinomialNB").fit(X, y).predict_proba, row)
 
 
 def _many_class_cases() -> list[Case]:
     name = "MultinomialNB"
-    thousand = partial(workloads.many_classes, 1_000, 130_000)
-    ten_thousand = partial(workloads.many_classes, 10_000, 200_000)
+    thousand = partial(workloads.zipf_counts, 1_000, 130_000)
+    ten_thousand = partial(workloads.zipf_counts, 10_000, 200_000)
     return [
         Case("1,000 classes: fit", partial(fit, name, thousand), 100),
         Case("1,000 classes: predict_proba", partial(predict, name, thousand, 10_000), 4),
