@@ -120,15 +120,24 @@ cdef class Piece:
         finish_batch(&batch, self.rows)
         return result
 
-    def tally(self, int64_t[::1] lengths):
-        """Add the number of values that each column of sparse rows stores."""
-        cdef int64_t first = 0, stop = self.matrix.n_rows, i
+    def tally(self, int64_t[:, ::1] columns):
+        """Count the values in each column of sparse rows, and elect their commonest label.
+
+        A column has its count, its leading label and that label's lead (Boyer and Moore).
+        """
+        cdef int64_t first = 0, stop = self.matrix.n_rows, label, r, i
+        cdef int64_t* column
         cdef Batch batch
         open_batch(&batch, self.matrix)
         with nogil:
             while first < stop and loops.read_sparse(&batch, first, stop):
-                for i in range(batch.starts[batch.n_rows]):
-                    lengths[batch.columns[i]] += 1
+                for r in range(batch.n_rows):
+                    label = self.labels[first + r]
+                    for i in range(batch.starts[r], batch.starts[r + 1]):
+                        column = &columns[batch.columns[i], 0]
+                        column[0] += 1
+                        column[1] += (column[2] == 0) * (label - column[1])
+                        column[2] += 2 * (column[1] == label) - 1
                 first += batch.n_rows
         finish_batch(&batch, self.rows)
 

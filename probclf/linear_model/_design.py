@@ -17,7 +17,7 @@ import scipy.sparse
 from probclf._kernels.logistic import Piece
 from probclf._kernels.moments import lies_by_column
 from probclf._kernels.rows import Rows, csr_rows, dense_rows
-from probclf._types import Floats, Indices, Mask
+from probclf._types import Codes, Floats, Indices, Mask
 from probclf._validation.matrix import as_rows
 from probclf.linear_model._passes import Passes
 
@@ -50,12 +50,17 @@ class Design:
 
 
 def arrange(
-    rows: Rows, weights: Floats, n_classes: int, penalty: float, fit_intercept: bool
+    rows: Rows,
+    labels: Codes,
+    weights: Floats,
+    n_classes: int,
+    penalty: float,
+    fit_intercept: bool,
 ) -> Design:
     """Check all the values of X, and arrange its columns."""
     if lies_by_column(rows) and rows.size <= _MOST_COPIED:
         rows = dense_rows(rows.toarray(), "reals")  # rather than turn it in every pass
-    passes = Passes(rows, 1, weights=weights)
+    passes = Passes(rows, 1, weights=weights, labels=labels)
     totals, squares = _moments(passes, rows.n_features)
     if not penalty and (tiny := (squares < 1e-270) & (totals != 0)).any():
         raise ValueError(
@@ -98,12 +103,15 @@ def arrange(
 
 def _split(passes: Passes, rows: Rows, own: Mask) -> tuple[Rows, Indices, Rows]:
     """Return some columns; the numbers of the others that store any value; and those."""
-    lengths = np.zeros(rows.n_features, np.int64)
+    tallies = np.zeros((rows.n_features, 3), np.int64)
     for piece, _ in passes.pieces:
-        piece.tally(lengths)
+        piece.tally(tallies)
+    lengths, labels, _ = tallies.T
     others = np.flatnonzero(~own & (lengths > 0))
-    # Among columns of equal length the processor foresees where each ends.
-    others = others[np.argsort(lengths[others].astype(np.uint16), kind="stable")]
+    # A rare word lives mostly in one class, whose rows then stay in the cache. And among
+    # columns of equal length the processor foresees where each ends.
+    keys = labels[others] << 6 | np.minimum(lengths[others], 63)
+    others = others[np.argsort(keys.astype(np.uint16), kind="stable")]
     places = np.cumsum(own, dtype=np.int32) - 1
     places[others] = ~np.arange(len(others))
     bounds = np.cumsum(np.append(lengths[own].sum(), lengths[others]))

@@ -69,7 +69,7 @@ def fit(
     # With weights of about 1, no sum overflows and no threshold depends on their unit.
     unit = float(class_mass.sum() / np.count_nonzero(weights))
     problem = n_classes, min(settings.penalty / unit, 1e250), settings.fit_intercept
-    design = arrange(rows, weights / unit, *problem)
+    design = arrange(rows, labels, weights / unit, *problem)
     objective = Objective(design, labels, weights / unit, *problem)
 
     log_mass = np.log(class_mass[seen]) * settings.fit_intercept
