@@ -24,7 +24,15 @@ from probclf._validation.matrix import as_rows
 from probclf.linear_model._fit import Settings, fit
 from probclf.linear_model._model import LogisticModel
 
-_SOLVERS = ("lbfgs", "liblinear", "newton-cg", "newton-cholesky", "sag", "saga")
+_SOLVERS: tuple[str, ...] = (
+    "lbfgs",
+    "liblinear",
+    "newton-cg",
+    "newton-cholesky",
+    "sag",
+    "saga",
+)
+_SOLVERS += ("auto", "newton-cd", "newton-cd-gram")  # since scikit-learn 1.10
 
 
 class LogisticRegression(Linear[LogisticModel]):
@@ -39,6 +47,8 @@ class LogisticRegression(Linear[LogisticModel]):
         None is the same as ``C=np.inf``. L1 and elastic net are refused.
     C : float, default=1.0
         The variance of the prior. ``np.inf`` gives maximum likelihood.
+    alpha : float, default=1.0
+        1 / C, as scikit-learn 1.10 has it. Set one of the two at most.
     l1_ratio : float, default=0.0
         Must be 0.
     dual : bool, default=False
@@ -94,6 +104,7 @@ class LogisticRegression(Linear[LogisticModel]):
         penalty: str | None = "deprecated",
         *,
         C: float = 1.0,
+        alpha: float = 1.0,
         l1_ratio: float | None = 0.0,
         dual: bool = False,
         tol: float = 1e-4,
@@ -110,6 +121,7 @@ class LogisticRegression(Linear[LogisticModel]):
     ) -> None:
         self.penalty = penalty
         self.C = C
+        self.alpha = alpha
         self.l1_ratio = l1_ratio
         self.dual = dual
         self.tol = tol
@@ -214,9 +226,13 @@ class LogisticRegression(Linear[LogisticModel]):
             raise ValueError(f'penalty must be "l2" or None; got {self.penalty!r}')
         if not (isinstance(self.C, Real) and float(self.C) > 0):
             raise ValueError(f"C must be a number above 0, or np.inf; got {self.C!r}")
-        if self.penalty is None and self.C not in (1, math.inf):
-            warn(f"Setting penalty=None will ignore the C of {self.C}: drop one of them")
-        return 0.0 if self.penalty is None else min(1 / float(self.C), 1e250)
+        alpha = check_amount(self.alpha, "alpha")
+        if alpha != 1 and self.C != 1:
+            raise ValueError(f"alpha is 1 / C: set one of them, not {alpha} and {self.C}")
+        strength = min(alpha / float(self.C), 1e250)
+        if self.penalty is None and strength not in (0, 1):
+            warn("Setting penalty=None will ignore the C or alpha given: drop one of them")
+        return 0.0 if self.penalty is None else strength
 
     def _checked_constant(self) -> float | None:
         """Return the feature that liblinear would add, having checked the solver."""

@@ -21,6 +21,8 @@ X, Y = load_iris(return_X_y=True)
         ({"penalty": "none"}, "penalty must be"),
         ({"C": 0}, "C must be"),
         ({"C": np.nan}, "C must be"),
+        ({"alpha": -1}, "alpha must be"),
+        ({"alpha": 2, "C": 2}, "set one of them"),
         ({"tol": -1}, "tol must be"),
         ({"max_iter": 1.5}, "max_iter must be"),
         ({"solver": "adam"}, "solver must be"),
@@ -42,6 +44,12 @@ def test_a_bad_argument_is_named(params, message):
 def test_an_argument_without_effect_warns(params):
     with pytest.warns(UserWarning, match="ignore the C|no effect"):
         LogisticRegression(**params).fit(X[50:], Y[50:])
+
+
+@pytest.mark.parametrize(("alpha", "C"), [(0.25, 4), (0, np.inf)])
+def test_alpha_is_the_inverse_of_c(alpha, C):
+    model = LogisticRegression(alpha=alpha, solver="auto").fit(X[50:], Y[50:])
+    assert_array_equal(model.coef_, LogisticRegression(C=C).fit(X[50:], Y[50:]).coef_)
 
 
 def test_a_row_without_weight_may_hold_any_number():
