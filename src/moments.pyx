@@ -58,7 +58,12 @@ def add_scatter(
     const double[:, ::1] means,
     double[:, ::1] scatter,
 ):
-    """Add w (x - mean)(x - mean)' to the lower triangle, for the rows of `order`."""
+    """Add w (x - mean)(x - mean)' to the lower triangle, for the rows of `order`.
+
+    Returns the sum of sqrt(w) (x - mean). A dense value that is not finite spoils both.
+    """
+    sums = np.zeros(rows.n_features + 7)
+    cdef double[::1] padded = sums
     cdef const double* row_weights = address(weights)
     cdef Batch batch
     open_batch(&batch, matrix_of(rows))
@@ -71,8 +76,10 @@ def add_scatter(
             row_weights,
             &means[0, 0],
             &scatter[0, 0],
+            &padded[0],
         )
     finish_batch(&batch, rows)
+    return sums[:rows.n_features]
 
 
 def mirror(double[:, :, ::1] matrices):

@@ -68,13 +68,13 @@ class Moments(Statistics):
         """The mean of all rows. That of a constant column is exact."""
         anchor = np.take_along_axis(self.mean, self.count.argmax(axis=0)[None], axis=0)[0]
         share = ratio(self.count, self.count.sum(axis=0))
-        return np.asarray(anchor + (share * (self.mean - anchor)).sum(axis=0))
+        return np.asarray(anchor + np.einsum("cj,cj->j", share, self.mean - anchor))
 
     @cached_property
     def overall_variance(self) -> Floats:
         """The variance of all rows, which is 0 for a constant column alone."""
         gaps, count = self.mean - self.overall_mean, self.count.sum(axis=0)
-        between = (ratio(self.count, count) * gaps * gaps).sum(axis=0)
+        between = np.einsum("cj,cj,cj->j", ratio(self.count, count), gaps, gaps)
         return np.asarray(between + ratio(self.squares.sum(axis=0), count))
 
     def check_range(self) -> None:

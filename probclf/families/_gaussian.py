@@ -8,7 +8,12 @@ import numpy as np
 from probclf._kernels.rows import Rows
 from probclf._scorers import Scorer
 from probclf._statistics.moments import Moments, diagonals, ratio, require_room
-from probclf._statistics.summing import sum_moments, with_ledoit_wolf, with_scatter
+from probclf._statistics.summing import (
+    sum_in_one_pass,
+    sum_moments,
+    with_ledoit_wolf,
+    with_scatter,
+)
 from probclf._support.memory import require_memory
 from probclf._types import Codes, Domain, Floats
 from probclf._validation.arguments import check_amount, check_choice, check_flag
@@ -119,6 +124,9 @@ class Gaussian(Family[Moments]):
                 "use fewer features, or a diagonal covariance such as GaussianNB's",
             )
         require_room(n_classes, rows.n_features, n_matrices)
+        is_plain = weights is None and self.shrinkage != "auto" and not self.shared
+        if n_matrices and is_plain and (quick := sum_in_one_pass(rows, labels, n_classes)):
+            return quick
         moments = sum_moments(rows, labels, n_classes, weights)
         if self.covariance != "full":
             return moments

@@ -126,6 +126,17 @@ static void add_squared(const double *a, int64_t depth, int64_t d, double *scatt
         }
 }
 
+INLINE void add_columns(const double *a, int64_t depth, int64_t n_strips, double *sums) {
+    for (int64_t s = 0; s < n_strips; s++, a += STRIP, sums += LANES) {
+        Vector parts[4] = {load(sums)};
+        int64_t r = 0;
+        for (; r + 4 <= depth; r += 4)
+            UNROLL for (int k = 0; k < 4; k++) parts[k] += load(a + (r + k) * LANES);
+        for (; r < depth; r++) parts[0] += load(a + r * LANES);
+        store(sums, (parts[0] + parts[1]) + (parts[2] + parts[3]));
+    }
+}
+
 /* List the cache lines of n rows, and return how many there are. Rows that are sparse or
  * strided have none. */
 static int64_t list_lines(const Matrix *m, const int64_t *order, int64_t n,
@@ -140,11 +151,12 @@ static int64_t list_lines(const Matrix *m, const int64_t *order, int64_t n,
     return n_lines;
 }
 
-/* scatter += w (x - mean)(x - mean)' for the n rows of `order`, which have been checked.
- * Only the lower triangle is right. A row's mean is that of its label. */
+/* scatter += w (x - mean)(x - mean)' for the n rows of `order`, which are not checked.
+ * Only the lower triangle is right. A row's mean is that of its label. `sums`, which is
+ * padded to whole cache lines, gets sqrt(w) (x - mean). */
 static void add_scatter(Batch *batch, const int64_t *order, int64_t n,
                         const int32_t *labels, const double *weights, const double *means,
-                        double *scatter) {
+                        double *scatter, double *sums) {
     const Matrix *m = batch->matrix;
     int64_t d = m->n_columns, n_strips = (d + 7) / 8 * 8 / LANES;
     int64_t step = d > 64 ? DEPTH : DEPTH / 2; /* then all of A stays in L1 */
@@ -174,6 +186,7 @@ static void add_scatter(Batch *batch, const int64_t *order, int64_t n,
             }
             for (; j < d; j++) *to++ = root * (row[j] - mean[j]);
         }
+        add_columns(a, depth, n_strips, sums);
         add_squared(a, depth, d, scatter, lines + asked, n_lines - asked);
     }
 done:

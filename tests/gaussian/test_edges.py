@@ -212,6 +212,23 @@ def test_few_rows_of_many_features_give_the_model_of_their_scatter(
     assert_allclose(wide.predict_proba(queries), tall.predict_proba(queries), atol=1e-9)
 
 
+@pytest.mark.parametrize("n_features", [3, 9, 70])
+@pytest.mark.parametrize("outlier", [0, 1e7])
+def test_many_rows_are_summed_as_well_in_one_pass(simd, n_features, outlier):
+    labels = np.arange(6001) % 2
+    rows = 1e9 + np.random.default_rng(0).normal(size=(len(labels), n_features))
+    rows[:, 1], rows[[0, -1], 0] = 0.1, 1e9 + outlier
+    model = QDA().fit(rows, labels)
+    for c in (0, 1):
+        own = rows[labels == c] - rows[c + 2]
+        assert_allclose(model.means_[c], own.mean(axis=0) + rows[c + 2], 1e-15)
+        assert_allclose(model.covariances_[c], np.cov(own.T, bias=True), 1e-9, 1e-13)
+    assert not model.covariances_[:, 1].any()
+    rows[777, 2] = np.inf
+    with pytest.raises(ValueError, match="row 777"):
+        model.fit(rows, labels)
+
+
 def test_few_rows_need_no_matrix_of_features_by_features():
     rows = np.random.default_rng(0).normal(size=(9, 200_000))  # that would be 320 GB
     model = LDA().fit(rows, np.arange(9) % 3)
