@@ -121,6 +121,7 @@ cdef extern from "simd/loops.h" nogil:
             const double*,
             const double*,
             double*,
+            double*
         ) noexcept nogil
         void (*score_diagonal)(const Quadratic*, Batch*, double*) noexcept nogil
         void (*score_triangular)(const Quadratic*, Batch*, double*) noexcept nogil

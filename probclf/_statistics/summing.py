@@ -57,11 +57,39 @@ def with_scatter(
             at = slice(start, start + step)
             block = dense_rows(rows.block(at.start, at.stop).toarray(), "reals")
             part = None if weights is None else weights[at]
-            _add_scatter(scatter, moments, block, labels[at], part)
+            _add_scatter(scatter, moments.mean, block, labels[at], part)
     else:
-        _add_scatter(scatter, moments, rows, labels, weights)
+        _add_scatter(scatter, moments.mean, rows, labels, weights)
     kernel.mirror(scatter)
     return replace(moments, scatter=scatter[0] if pooled else scatter)
+
+
+def sum_in_one_pass(rows: Rows, labels: Codes, n_classes: int) -> Moments | None:
+    """Return the moments with each class's scatter, taken about a typical value of it.
+
+    None means that two passes are needed: the rows do not suit this, or hold a bad value.
+    """
+    d = rows.n_features
+    if rows.is_sparse or kernel.lies_by_column(rows) or rows.n_rows < 1024 * n_classes:
+        return None
+    order, bounds, _ = _by_class(rows, labels, n_classes)
+    if not (total := np.diff(bounds).astype(float)).all():
+        return None
+    picks = order[np.linspace(bounds[:-1], bounds[1:] - 1, 3).astype(np.int64)]
+    few = np.vstack([rows.block(i, i + 1).toarray() for i in picks.ravel().tolist()])
+    anchors = np.sort(few.reshape(3, n_classes, d), axis=0)[1]
+    scatter = np.zeros((n_classes, d, d))
+    sums = _add_scatter(scatter, anchors, rows, labels, None, (order, bounds))
+    with np.errstate(over="ignore", invalid="ignore"):
+        shifts = sums / total[:, None]
+        squares = diagonals(scatter) - shifts * sums
+        # An anchor that was an outlier would cancel digits.
+        if not (np.isfinite(squares) & (diagonals(scatter) <= 100 * squares)).all():
+            return None
+    for matrix, shift, part in zip(scatter, shifts, sums, strict=True):
+        matrix -= np.outer(shift, part)
+    kernel.mirror(scatter)
+    return Moments(total, *exact_sum(anchors, shifts), squares, scatter=scatter)
 
 
 def with_ledoit_wolf(
@@ -139,22 +167,25 @@ def _sum_sparse(
 
 
 def _add_scatter(
-    scatter: Floats, moments: Moments, rows: Rows, labels: Codes, weights: Floats | None
-) -> None:
-    """Add to each matrix. Those that several pieces share get them in a fixed order."""
+    scatter: Floats,
+    means: Floats,
+    rows: Rows,
+    labels: Codes,
+    weights: Floats | None,
+    groups: tuple[Indices, Indices] | None = None,
+) -> Floats:
+    """Add to each matrix in a fixed order, and return the sum of its rows' deviations."""
     if len(scatter) == 1:
-        order, bounds = np.arange(rows.n_rows), np.array([0, rows.n_rows])
-    else:
-        order, bounds, _ = _by_class(rows, labels, len(scatter))
+        groups = np.arange(rows.n_rows), np.array([0, rows.n_rows])
+    order, bounds = groups or _by_class(rows, labels, len(scatter))[:2]
     work = rows.n_features * max(rows.n_features, 64)
     step = max(_SCATTER_PIECE // work, min(4096, 256 * _SCATTER_PIECE // work + 128))
 
-    def add(piece: tuple[int, int]) -> Floats | None:
+    def add(piece: tuple[int, int]) -> tuple[Floats, Floats]:
         g, start = piece
         into = scatter[g] if start == bounds[g] else np.zeros(scatter.shape[1:])
         part = order[start : min(start + step, bounds[g + 1])]
-        kernel.add_scatter(rows, part, labels, weights, moments.mean, into)
-        return None if start == bounds[g] else into
+        return into, kernel.add_scatter(rows, part, labels, weights, means, into)
 
     pieces = [
         (g, start)
@@ -162,10 +193,13 @@ def _add_scatter(
         for start in range(first, stop, step)
     ]
     results = _in_waves(add, pieces, parallel=rows.n_rows * work > _SCATTER_PIECE // 4)
+    sums = np.zeros(scatter.shape[:2])
     with np.errstate(over="ignore", invalid="ignore"):
-        for (g, _), more in zip(pieces, results, strict=True):
-            if more is not None:
-                scatter[g] += more
+        for (g, start), (matrix, deviations) in zip(pieces, results, strict=True):
+            sums[g] += deviations
+            if start != bounds[g]:
+                scatter[g] += matrix
+    return sums
 
 
 def _by_class(rows: Rows, labels: Codes, n_classes: int) -> tuple[Indices, ...]:

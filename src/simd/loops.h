@@ -191,7 +191,7 @@ typedef struct {
                         const Sums *to);
     void (*add_scatter)(Batch *batch, const int64_t *order, int64_t n,
                         const int32_t *labels, const double *weights, const double *means,
-                        double *scatter);
+                        double *scatter, double *sums);
 
     /* quadratic.h */
     void (*score_diagonal)(const Quadratic *form, Batch *batch, double *scores);
