@@ -27,13 +27,18 @@ def fill(
     const double[::1] row_term,
 ):
     """Set table[r, c] = class_term[c] + class_scale[c] * row_term[r]. None is zeros."""
-    cdef int64_t r, c
+    cdef int64_t r, c, n_rows = table.shape[0]
+    cdef int64_t n = min(n_rows, 1024 // table.shape[1] + 1) if row_term is None else n_rows
     cdef double term
     with nogil:
-        for r in range(table.shape[0]):
+        for r in range(n):
             term = 0 if row_term is None else row_term[r]
             for c in range(table.shape[1]):
                 table[r, c] = class_term[c] + class_scale[c] * term
+        r = n
+        while r < n_rows:  # equal rows are copied, many at a time
+            memcpy(&table[r, 0], &table[0, 0], min(n, n_rows - r) * table.strides[0])
+            r += n
 
 
 def put(

@@ -75,15 +75,17 @@ def _plan(
     Small classes go together. A dominant one is split, so that threads can share it; each
     part costs a drain and a merge, so the parts are few and far longer than a row of sums.
     """
-    small = max(_PIECE, n_features)
+    # How whole classes are grouped changes no sum, and one piece needs no stacking.
+    small = max(_PIECE if _threads.num_threads() > 1 else _LARGEST_PIECE, n_features)
     large = max(min(work.sum() // 8, _LARGEST_PIECE), _PIECE, 16 * n_features)
     first = load = 0
     for c, size in enumerate(work.tolist()):
-        if c > first and load + size > small:
+        is_split = split and size >= 2 * large
+        if c > first and (is_split or load + size > small):
             yield first, bounds[first : c + 1]
             first, load = c, 0
         load += size
-        if split and size >= 2 * large:
+        if is_split:
             cuts = np.linspace(bounds[c], bounds[c + 1], size // large + 1).astype(np.int64)
             yield from ((c, cuts[i : i + 2]) for i in range(len(cuts) - 1))
             first, load = c + 1, 0
