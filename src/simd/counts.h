@@ -3,8 +3,14 @@
 
 #include "stream.h"
 
-/* Whole counts are added in 32 bits, in the first half of the sums: the table that must
- * stay in the cache is half as large. An overflow is a doubt like any other. */
+/* What a column's sum is kept in. The narrow kinds use the first half of the scratch, so
+ * that the table which must stay in the cache is half as large. */
+typedef enum {
+    DOUBLES,
+    TALLIES,        /* whole counts. An overflow is a doubt like any other. */
+    STAMPED_TALLIES /* a count of rows in 16 bits, below the number of the last of them */
+} Sum;
+
 typedef uint32_t __attribute__((may_alias)) Tally;
 
 /* The rows of a class lie scattered. A scout walks them some steps ahead of the loop that
@@ -37,41 +43,46 @@ INLINE void advance(Scout *scout) {
     scout->left = MAX(scout->left, 0) - STEP;
 }
 
-INLINE int add_one(const Reading how, const int tally, Stream *s, int64_t i, double weight,
-                   double *sums) {
+/* Add non-zero i, of the n-th row of its group. Returns 0 in doubt. */
+INLINE int add_one(const Reading how, const Sum kind, Stream *s, int64_t i, uint32_t n,
+                   double weight, double *sums) {
     int64_t column;
     double value;
-    if (!take(how, s, i, &column, &value)) return 0;
-    if (!tally) return sums[column] += weight * value, 1;
-    uint64_t sum = ((Tally *)sums)[column];
-    sum += how == INTEGERS ? ((const uint64_t *)s->values)[i] : 1;
-    ((Tally *)sums)[column] = sum;
+    if (!(kind == STAMPED_TALLIES ? peek : take)(how, s, i, &column, &value)) return 0;
+    if (kind == DOUBLES) return sums[column] += weight * value, 1;
+    Tally *tally = (Tally *)sums + column;
+    uint64_t sum = *tally;
+    if (kind == STAMPED_TALLIES) {
+        *tally = (n << 16) + (uint16_t)sum + 1;
+        return !RARELY(sum >= n << 16);
+    }
+    *tally = sum += how == INTEGERS ? ((const uint64_t *)s->values)[i] : 1;
     return !RARELY(sum > UINT32_MAX);
 }
 
-/* sums += weight * non-zeros i to stop. Returns 0 in doubt. */
-INLINE int add_row(const Reading how, const int tally, Stream *s, int64_t i, int64_t stop,
-                   Scout *scout, double weight, double *sums) {
+INLINE int add_row(const Reading how, const Sum kind, Stream *s, int64_t i, int64_t stop,
+                   Scout *scout, uint32_t n, double weight, double *sums) {
     for (; advance(scout), i + STEP < stop; i += STEP)
         UNROLL for (int k = 0; k < STEP; k++)
-            if (!add_one(how, tally, s, i + k, weight, sums)) return 0;
+            if (!add_one(how, kind, s, i + k, n, weight, sums)) return 0;
     for (; i < stop; i++)
-        if (!add_one(how, tally, s, i, weight, sums)) return 0;
+        if (!add_one(how, kind, s, i, n, weight, sums)) return 0;
     return 1;
 }
 
 /* Move the sums that are not zero out, without a branch, and return their number. They are
  * those of the n columns that are `listed`, or else of the first n. */
-INLINE int64_t drain(const int tally, double *sums, int listed, int64_t n, int32_t *columns,
+INLINE int64_t drain(const Sum kind, double *sums, int listed, int64_t n, int32_t *columns,
                      double *values) {
+    const int tally = kind != DOUBLES;
+    const uint32_t count = kind == STAMPED_TALLIES ? UINT16_MAX : UINT32_MAX;
     Tally *tallies = (Tally *)sums;
     int64_t i = 0, kept = 0;
 #if defined(__AVX512F__)
     typedef int32_t Numbers __attribute__((vector_size(32)));
     for (Numbers at = {0, 1, 2, 3, 4, 5, 6, 7}; !listed && i + 8 <= n; i += 8, at += 8) {
-        Vector some;
-        if (tally) some = _mm512_cvtepu32_pd(_mm256_loadu_si256((void *)(tallies + i)));
-        else some = load(sums + i);
+        Numbers whole = (Numbers)_mm256_loadu_si256((void *)(tallies + i)) & (int32_t)count;
+        Vector some = tally ? (Vector)_mm512_cvtepu32_pd((__m256i)whole) : load(sums + i);
         __mmask8 filled = _mm512_cmp_pd_mask(some, splat(0), _CMP_GT_OQ);
         __mmask8 first = (1 << __builtin_popcount(filled)) - 1;
         _mm512_mask_storeu_pd(values + kept, first, _mm512_maskz_compress_pd(filled, some));
@@ -84,14 +95,19 @@ INLINE int64_t drain(const int tally, double *sums, int listed, int64_t n, int32
     for (; i < n; i++) {
         int32_t j = listed ? columns[i] : i;
         columns[kept] = j;
-        if (tally) values[kept] = tallies[j], kept += tallies[j] > 0, tallies[j] = 0;
-        else values[kept] = sums[j], kept += sums[j] > 0, sums[j] = 0;
+        if (tally) {
+            uint32_t whole = tallies[j] & count;
+            tallies[j] = 0, values[kept] = whole, kept += whole > 0;
+        } else {
+            double sum = sums[j];
+            sums[j] = 0, values[kept] = sum, kept += sum > 0;
+        }
     }
     return kept;
 }
 
 /* add_rows by one reading. Returns -1 in doubt, or at a fault. */
-INLINE int64_t try_rows(const Reading how, const int tally, Batch *batch, const Group *g) {
+INLINE int64_t try_rows(const Reading how, const Sum kind, Batch *batch, const Group *g) {
     const Matrix *m = batch->matrix;
     const int64_t *order = g->order;
     const double *weights = g->weights;
@@ -112,21 +128,23 @@ INLINE int64_t try_rows(const Reading how, const int tally, Batch *batch, const 
         }
         if (!begin_row(how, &s, how == CHECKED ? k - first : order[k], &i, &stop)) break;
         double weight = weights ? weights[order[k]] : 1;
-        if (!add_row(how, tally, &s, i, stop, &scout, weight, sums)) break;
+        if (!add_row(how, kind, &s, i, stop, &scout, k + 1, weight, sums)) break;
         if (listed) memcpy(g->columns + n_listed, s.columns + i, 4 * (stop - i));
         n_listed += stop - i;
     }
     if (how == STAMPED) batch->stamps = s.stamps;
     if (k < n) return -1;
     n = listed ? n_listed : m->n_columns;
-    return drain(tally, sums, listed, n, g->columns, g->values);
+    return drain(kind, sums, listed, n, g->columns, g->values);
 }
 
 #define DEFINE(how, _)                                                                 \
     static int64_t add_##how(Batch *batch, const Group *group) {                       \
         if (how == CHECKED || how == FLOATS || group->weights)                         \
-            return try_rows(how, 0, batch, group);                                     \
-        return try_rows(how, 1, batch, group);                                         \
+            return try_rows(how, DOUBLES, batch, group);                               \
+        if (how == STAMPED && group->n_rows <= UINT16_MAX)                             \
+            return try_rows(how, STAMPED_TALLIES, batch, group);                       \
+        return try_rows(how, TALLIES, batch, group);                                   \
     }
 #define LIST(how, _) [how] = add_##how,
 DEFINE(CHECKED, ) FOR_EACH_IN_PLACE(DEFINE, )

@@ -88,8 +88,8 @@ INLINE void read_ahead(const Reading how, const Stream *s, int64_t i) {
     prefetch_input(how == CHECKED ? s->next : here, i);
 }
 
-/* Read non-zero i. Returns 0 in doubt. */
-INLINE int take(const Reading how, Stream *s, int64_t i, int64_t *column, double *value) {
+/* Read non-zero i, whether or not its row has had that column. Returns 0 in doubt. */
+INLINE int peek(const Reading how, Stream *s, int64_t i, int64_t *column, double *value) {
     uint64_t bits;
     memcpy(&bits, s->values + 8 * i, 8);
     *column = (uint32_t)s->columns[i];
@@ -100,8 +100,14 @@ INLINE int take(const Reading how, Stream *s, int64_t i, int64_t *column, double
     if (RARELY(*column >= s->n_columns)) return 0;
     if (how == INTEGERS) return !RARELY((int64_t)bits < 0);
     if (how == FLOATS) return !RARELY(bits >= s->range);
-    if (RARELY(bits - s->lowest >= s->range)) return 0;
+    return !RARELY(bits - s->lowest >= s->range);
+}
+
+/* Read non-zero i. Returns 0 in doubt. */
+INLINE int take(const Reading how, Stream *s, int64_t i, int64_t *column, double *value) {
+    if (!peek(how, s, i, column, value)) return 0;
     if (how == STAMPED) return !RARELY(stamp(&s->stamps, *column));
+    if (how != ASCENDING) return 1;
     if (RARELY(*column <= s->previous)) return 0;
     s->previous = *column;
     return 1;

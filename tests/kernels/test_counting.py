@@ -93,3 +93,13 @@ def test_a_long_stream_of_small_batches_adds_up():
     for start in range(0, 600, 4):
         model.partial_fit(X[start : start + 4], y[start : start + 4])
     assert_array_equal(model.feature_count_, twin(X, y, np.ones(600)))
+
+
+@pytest.mark.parametrize("n_rows", [2**16 - 1, 2**16, 2**16 + 1])
+@pytest.mark.parametrize("last_row", [[2, 0], [0, 0]])
+def test_presence_in_unsorted_rows_of_a_class_as_large_as_a_stamp(n_rows, last_row):
+    columns = np.array([2, 0] * (n_rows - 1) + last_row, np.int32)
+    starts = np.arange(0, 2 * n_rows + 1, 2, dtype=np.int32)
+    X = scipy.sparse.csr_array((np.ones(2 * n_rows, np.int64), columns, starts))
+    counts = BernoulliNB().fit(X, np.zeros(n_rows, int)).feature_count_
+    assert counts.tolist() == [[n_rows, 0, n_rows - (2 not in last_row)]]
