@@ -11,12 +11,7 @@ from probclf._types import Floats, Indices
 from probclf.cli import _charts
 from probclf.cli._costs import add_cost_options, decision_rule
 from probclf.cli._data import Data, add_data_options
-from probclf.cli._models import (
-    add_model_options,
-    by_pieces,
-    class_names,
-    load_classifier,
-)
+from probclf.cli._models import add_model_options, by_pieces, class_names, load_classifier
 from probclf.cli._output import Columns, add_format_option, writing
 from probclf.cli._terminal import say
 from probclf.decision import calibration_error

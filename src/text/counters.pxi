@@ -109,9 +109,11 @@ cdef class Learner:
             self.n_entries = 0
         cdef int64_t entry, place, first = self.n_entries + 1
         cdef Py_ssize_t i, size = 0
+        for i in range(min(count, 96)):
+            prefetch(latest + numbers[i])
         # No address here depends on `latest`, so its cache misses overlap.
         for i in range(count):
-            prefetch(latest + numbers[min(i + 16, count - 1)])
+            prefetch(latest + numbers[min(i + 96, count - 1)])
             # An entry from before this row wraps round to a huge place: no branch needed.
             entry = <int64_t>latest[numbers[i]] - first
             place = min(<size_t>entry, <size_t>size)
@@ -120,6 +122,7 @@ cdef class Learner:
             places[i] = place
         for i in range(count):
             row.numbers[places[i]] = numbers[i]
+        for i in range(count):
             row.counts[places[i]] += 1
         self.n_entries += size
         return size

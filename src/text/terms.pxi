@@ -254,16 +254,24 @@ cdef class Terms:
     cdef int rehash(self, int bits) except -1 with gil:
         # The top bits of a hash choose the slot, so both tables are walked in order.
         cdef Buffer larger = Buffer()
-        cdef size_t i, place, n_slots = <size_t>1 << bits
+        cdef Slot* taken[16]
+        cdef Slot* slot
+        cdef Py_ssize_t first, i, n_taken
+        cdef size_t place, n_slots = <size_t>1 << bits
         cdef Slot* old = <Slot*>self.slots.data
         cdef Slot* slots = <Slot*>larger.reserve(n_slots * sizeof(Slot))
         with nogil:
             memset(slots, ABSENT, n_slots * sizeof(Slot))
-            for i in range(<size_t>1 << self.bits if self.count else 0):
-                if old[i].number != ABSENT:
-                    place = mix(old[i].key.head, old[i].key.tail) >> (64 - bits)
+            for first in range(0, <Py_ssize_t>1 << self.bits if self.count else 0, 16):
+                # Which slots are taken is a toss of a coin, so no branch asks.
+                n_taken = 0
+                for i in range(first, first + 16):
+                    taken[n_taken] = old + i
+                    n_taken += old[i].number != ABSENT
+                for slot in taken[:n_taken]:
+                    place = mix(slot.key.head, slot.key.tail) >> (64 - bits)
                     while slots[place].number != ABSENT:
                         place = (place + 1) & (n_slots - 1)
-                    slots[place] = old[i]
+                    slots[place] = slot[0]
         self.slots, self.bits = larger, bits
         return 0

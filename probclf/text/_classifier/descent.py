@@ -43,6 +43,7 @@ def solve(
         _C * sample.weights.clip(max=1e12),
     )
     folds = np.arange(n) % _FOLDS  # the rows go by class, and then at random
+    by_fold = [np.flatnonzero(folds[held_out] == fold) for fold in range(_FOLDS)]
     weights = np.empty((len(gains), n_classes), np.float32)
     intercepts = np.empty(n_classes, np.float32)
     scores = np.empty((len(held_out), n_classes))
@@ -64,7 +65,7 @@ def solve(
                     weights[:, c] = panel.weights[:, lane]
                     intercepts[c] = panel.intercepts[lane]
                 else:
-                    unseen = folds[held_out] == fold
+                    unseen = by_fold[fold]
                     scores[unseen, c] = panel.scores[held_out[unseen], lane]
     return weights, intercepts, scores
 

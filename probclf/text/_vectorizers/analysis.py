@@ -132,14 +132,9 @@ class Analysis:
         pattern = (has_pattern and self.token_pattern) or ""
         single = WORD_PATTERNS.get(pattern)
         if by_word and single is None:
-            cut = self.build_tokenizer()
-            runs = ascii_runs(pattern)
-            finish = (
-                [functools.partial(_pack_unless_ascii, cut)]
-                if runs
-                else [cut, kernels.pack]
-            )
-            prepare = chain(self.decode, self.build_preprocessor(), *finish)
+            cut, runs = chain(self.build_tokenizer(), kernels.pack), ascii_runs(pattern)
+            cut = functools.partial(_cut_unless_ascii, cut) if runs else cut
+            prepare = chain(self.decode, self.build_preprocessor(), cut)
             return Reader(prepare, tokenizer(runs=runs))
         if (
             self.preprocessor is not None
@@ -156,10 +151,9 @@ class Analysis:
 
     def _stop_words_as_key(self) -> tuple[str, ...] | frozenset[str]:
         """Return what `get_stop_words` does, without building a set in every call."""
-        if isinstance(self.stop_words, list | tuple) and not self._overrides(
-            "get_stop_words"
-        ):
-            return tuple(self.stop_words)
+        words = self.stop_words
+        if isinstance(words, list | tuple) and not self._overrides("get_stop_words"):
+            return tuple(words)
         return frozenset(self.get_stop_words() or ())
 
     def _overrides(self, method: str) -> bool:
@@ -254,8 +248,8 @@ class Analysis:
             )
 
 
-def _pack_unless_ascii(cut: Callable[[Any], Any], text: Any) -> str | bytes:
-    return text if isinstance(text, str) and str.isascii(text) else kernels.pack(cut(text))
+def _cut_unless_ascii(cut: Callable[[Any], Any], text: Any) -> Any:
+    return text if isinstance(text, str) and str.isascii(text) else cut(text)
 
 
 @functools.lru_cache(maxsize=8)

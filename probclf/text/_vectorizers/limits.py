@@ -8,10 +8,7 @@ import numpy as np
 
 from probclf._support.state import Storable
 from probclf.text._terms.tally import Tally
-from probclf.text._terms.vocabulary import (
-    Numbers,
-    alphabetical,
-)
+from probclf.text._terms.vocabulary import Numbers, alphabetical
 
 
 @dataclass(frozen=True)

@@ -6,11 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from probclf.text._terms.tally import Tally, first_to_merge, merge
-from probclf.text._terms.vocabulary import (
-    PickledAsStored,
-    Vocabulary,
-    vocabulary_of,
-)
+from probclf.text._terms.vocabulary import PickledAsStored, Vocabulary, vocabulary_of
 from probclf.text._vectorizers.limits import Limits
 
 NO_FREQUENCIES = (
