@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 
 from probclf import _threads
 from probclf._kernels import packing as kernel
-from probclf._kernels.counts import tally
 from probclf._kernels.linear import PackedWeights, blank_table
 from probclf._scorers.weights import SparseWeights, Weights
 from probclf._statistics.table import Table
@@ -61,9 +60,7 @@ def _own_rows(slope: SparseWeights) -> Arrays | None:
 
 
 def _rows_and_lists(slope: SparseWeights) -> Arrays:
-    n_classes, n_features = slope.shape
-    n_seen = np.zeros(n_features, np.int32)
-    tally(slope.table.columns, n_seen)
+    n_classes, n_seen = slope.shape[0], slope.table.classes_per_feature
     row_from = n_classes // 5 + 1  # an entry costs as much as five weights of a row
     lists = kernel.Lists(n_seen, row_from, n_classes)
     _put_in_turns(slope, lists.put)

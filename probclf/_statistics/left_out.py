@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 
 from probclf import _threads
 from probclf._kernels import left_out as kernel
-from probclf._kernels.counts import tally
 from probclf._kernels.rows import Rows, csr_rows
 from probclf._statistics.table import Table
 from probclf._types import Codes, Floats, Indices
@@ -97,7 +96,7 @@ def own_sums(table: Table, left: LeftOut, alpha: float) -> OwnSums:
     """Take each row from the counts of its own class, in one compiled pass."""
     n_seen = np.zeros(table.n_features, np.int32)
     if not left.keep_columns:
-        tally(table.columns, n_seen)
+        n_seen = table.classes_per_feature
     out = np.empty((left.rows.n_rows, len(OwnSums._fields)))
 
     def fill(order: Indices) -> None:

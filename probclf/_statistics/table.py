@@ -1,10 +1,12 @@
 """A sparse table of sums by class and feature."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, reduce
 
 import numpy as np
 
+from probclf import _threads
+from probclf._kernels.counts import tally
 from probclf._types import Codes, Floats, Indices
 
 
@@ -43,6 +45,18 @@ class Table:
         np.add.at(totals, self.columns, self.values)
         return totals
 
+    @cached_property
+    def classes_per_feature(self) -> Codes:
+        """How many classes have seen each feature."""
+        step = max(1 << 21, 8 * self.n_features)
+
+        def count(start: int) -> Codes:
+            n_seen = np.zeros(self.n_features, np.int32)
+            tally(self.columns[start : start + step], n_seen)
+            return n_seen
+
+        return reduce(np.add, _threads.run(count, range(0, len(self.columns) or 1, step)))
+
     def sum_by_class(self, values: Floats) -> Floats:
         """Sum, for each class, numbers that stand in line with `self.values`."""
         sums = np.zeros(self.n_classes)
@@ -79,13 +93,18 @@ def stack(tables: list[Table]) -> Table:
         return tables.pop()
     class_count = np.concatenate([table.class_count for table in tables])
     starts = np.concatenate([[0], *(np.diff(table.starts) for table in tables)]).cumsum()
-    stop = starts[-1]
+    size = starts[-1]
     stacked = Table(
-        class_count, starts, np.empty(stop, np.int32), np.empty(stop), tables[0].n_features
+        class_count, starts, np.empty(size, np.int32), np.empty(size), tables[0].n_features
     )
-    while tables:
-        table = tables.pop()
-        pairs = slice(stop - len(table.values), stop)
+    stops = np.cumsum([len(table.values) for table in tables]).tolist()
+    waiting = dict(enumerate(tables))
+    tables.clear()
+
+    def copy(i: int) -> None:
+        table = waiting.pop(i)
+        pairs = slice(stops[i] - len(table.values), stops[i])
         stacked.columns[pairs], stacked.values[pairs] = table.columns, table.values
-        stop = pairs.start
+
+    _threads.run(copy, range(len(stops)), parallel=size > 1 << 20)
     return stacked
