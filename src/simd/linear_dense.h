@@ -1,0 +1,63 @@
+/* The linear scores of dense rows: several share each load of weights. */
+#pragma once
+
+#include "linear_sparse.h"
+
+/* A dense batch against the classes from c on. */
+INLINE void dense_panel(const int vectors, const int fuse, const Linear *w, Dense X,
+                        int64_t c, Upcoming next, double *scores) {
+    const int height = vectors == 1 || LANES == 8 ? 8 : 4;
+    int64_t d = X.n_columns, last = X.n_rows - 1;
+    for (int64_t r = 0; r <= last; r += height) {
+        Vector sums[8][3];
+        const double *rows[8], *table = w->table + c;
+        UNROLL for (int k = 0; k < height; k++) {
+            rows[k] = X.values + MIN(r + k, last) * d;
+            UNROLL for (int v = 0; v < vectors; v++) sums[k][v] = splat(0);
+        }
+        for (int64_t j = 0; j < d; j++, table += w->stride) {
+            __builtin_prefetch((const void *)next.values);
+            next.values += height * next.value_step;
+            UNROLL for (int k = 0; k < height; k++)
+                UNROLL for (int v = 0; v < vectors; v++) {
+                    Vector x = splat(rows[k][j]), by = load(table + v * LANES);
+                    sums[k][v] = fuse ? fused(x, by, sums[k][v]) : sums[k][v] + x * by;
+                }
+        }
+        UNROLL for (int k = 0; k < height; k++)
+            finish(vectors, sums[k], w->bias + c, w->n_classes - c,
+                   scores + MIN(r + k, last) * w->n_classes + c);
+    }
+}
+
+INLINE void dense_panels(const int fuse, const Linear *w, Dense X, Upcoming next,
+                         double *scores) {
+    for (int64_t c = 0; c < w->n_classes; c += 3 * LANES) {
+        int64_t left = w->n_classes - c;
+        if (left > 2 * LANES) dense_panel(3, fuse, w, X, c, next, scores);
+        else if (left > LANES) dense_panel(2, fuse, w, X, c, next, scores);
+        else dense_panel(1, fuse, w, X, c, next, scores);
+    }
+}
+
+static void dense_odds(const Linear *w, Dense X, Upcoming next, double *scores) {
+    int64_t d = X.n_columns, last = X.n_rows - 1;
+    for (int64_t r = 0, j; r <= last; r += 4) {
+        const double *rows[4];
+        Vector sums[4] = {0};
+        double sum[4] = {0};
+        UNROLL for (int k = 0; k < 4; k++) rows[k] = X.values + MIN(r + k, last) * d;
+        for (j = 0; j + LANES <= d; j += LANES)
+            UNROLL for (int k = 0; k < 4; k++) {
+                if (k * LANES % 8 == 0) prefetch_values(next, r * d + 4 * j + k * LANES);
+                sums[k] += load(rows[k] + j) * load(w->table + j);
+            }
+        if (j) UNROLL for (int k = 0; k < 4; k++) sum[k] = sum_lanes(sums[k]);
+        for (; j < d; j++)
+            UNROLL for (int k = 0; k < 4; k++) sum[k] += rows[k][j] * w->table[j];
+        UNROLL for (int k = 0; k < 4; k++) {
+            double *into = scores + 2 * MIN(r + k, last);
+            into[0] = 0, into[1] = sum[k] + w->bias[1];
+        }
+    }
+}
