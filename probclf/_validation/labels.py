@@ -69,7 +69,9 @@ def _numbered_by_pandas(y: Any, n_rows: int | None) -> tuple[Indices, Any] | Non
         codes, distinct = y.factorize()
     except (TypeError, NotImplementedError):
         return None
-    return None if codes.min() < 0 else (codes, distinct)
+    # A missing label is -1, and an Arrow dictionary also lists values that no row has.
+    is_plain = codes.min() >= 0 and np.bincount(codes, minlength=len(distinct)).all()
+    return (codes, distinct) if is_plain else None
 
 
 def _as_vector(y: Any, name: str) -> Labels | list[Any]:

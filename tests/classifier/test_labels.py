@@ -5,6 +5,7 @@ import enum
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
 import scipy.sparse
 from hypothesis import given
@@ -146,3 +147,33 @@ def test_priors_may_be_keyed_by_the_dates_in_classes():
 def test_classes_may_be_any_set(kind):
     model = MultinomialNB().partial_fit(X, [0, 0, 1], kind({2: "c", 0: "a", 1: "b"}))
     assert model.classes_.tolist() == [0, 1, 2]
+
+
+@pytest.mark.parametrize(
+    "y",
+    [
+        np.array([2, 0, 1, 1], "i1"),
+        np.array([700, 3, 3, 9]),
+        np.array([-1, 3, 3, 9]),
+        pd.Series(["b", "a", "c", "c"], dtype="string[pyarrow]"),
+        pd.Series(pd.Categorical(["b", "a", "c", "c"], ["z", "c", "b", "a"])),
+        pd.Series([5, 1, 1, 9], dtype="category"),
+        pd.Series(
+            pd.arrays.ArrowExtensionArray(pa.array([*"bacc", "z"]).dictionary_encode())
+        ),
+    ],
+)
+def test_long_vectors_of_labels(y):
+    y = y.take(np.arange(2000) % 4)
+    classes, codes = np.unique(np.asarray(y), return_inverse=True)
+    X = np.arange(2000)[:, None]
+    model = MultinomialNB().fit(X, y)
+    assert_array_equal(model.classes_, classes, strict=True)
+    assert_array_equal(model.feature_count_[:, 0], np.bincount(codes, X[:, 0]))
+
+
+@pytest.mark.parametrize(("label", "message"), [(None, "NaN"), (0.5, "continuous")])
+def test_a_bad_category_is_named_by_its_row(label, message):
+    y = pd.Series([1.0] * 1500 + [label] + [2.0] * 500, dtype="category")
+    with pytest.raises(ValueError, match=f"{message}.* row 1500"):
+        MultinomialNB().fit(np.ones((2001, 1)), y)

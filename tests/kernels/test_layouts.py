@@ -1,7 +1,6 @@
 """Each layout of linear weights, and each way of reading rows into it, beside NumPy."""
 
 import numpy as np
-import pandas as pd
 import pytest
 import scipy.sparse
 from numpy.testing import assert_allclose, assert_array_equal
@@ -133,30 +132,3 @@ def test_duplicate_coordinates_sum_without_wrapping(rows):
     ]
     assert BernoulliNB().fit(X, [0, 0, 1, 1]).feature_count_.tolist() == [[1, 0], [0, 1]]
     assert X.nnz == 4
-
-
-@pytest.mark.parametrize(
-    "y",
-    [
-        np.array([2, 0, 1, 1], "i1"),
-        np.array([700, 3, 3, 9]),
-        np.array([-1, 3, 3, 9]),
-        pd.Series(["b", "a", "c", "c"], dtype="string[pyarrow]"),
-        pd.Series(pd.Categorical(["b", "a", "c", "c"], ["z", "c", "b", "a"])),
-        pd.Series([5, 1, 1, 9], dtype="category"),
-    ],
-)
-def test_long_vectors_of_labels(y):
-    y = y.take(np.arange(2000) % 4)
-    classes, codes = np.unique(np.asarray(y), return_inverse=True)
-    X = np.arange(2000)[:, None]
-    model = MultinomialNB().fit(X, y)
-    assert_array_equal(model.classes_, classes, strict=True)
-    assert_array_equal(model.feature_count_[:, 0], np.bincount(codes, X[:, 0]))
-
-
-@pytest.mark.parametrize(("label", "message"), [(None, "NaN"), (0.5, "continuous")])
-def test_a_bad_category_is_named_by_its_row(label, message):
-    y = pd.Series([1.0] * 1500 + [label] + [2.0] * 500, dtype="category")
-    with pytest.raises(ValueError, match=f"{message}.* row 1500"):
-        MultinomialNB().fit(np.ones((2001, 1)), y)
