@@ -1,4 +1,3 @@
-from collections.abc import Sequence
 from typing import final
 
 import numpy as np
@@ -46,22 +45,3 @@ class Piece:
         indices: NDArray[np.int32],
         starts: NDArray[np.int64],
     ) -> None: ...
-
-def scale_deviations(
-    given: _Floats,
-    mean: _Floats,
-    total: _Floats,
-    scale: _Floats | None,
-    factor: float,
-    n_scores: int,
-    out: _Floats,
-    intercepts: _Floats | None,
-) -> None: ...
-def combine(
-    out: _Floats,
-    factors: Sequence[float],
-    vectors: Sequence[_Floats],
-    size: int,
-    start: int,
-) -> None: ...
-def dots(x: _Floats, vectors: Sequence[_Floats], size: int, start: int) -> list[float]: ...

@@ -7,7 +7,7 @@ features. Blocks take a few steps where correlated features make the diagonal ta
 
 import numpy as np
 
-from probclf._kernels.logistic import scale_deviations
+from probclf._kernels.vectors import scale_deviations
 from probclf._types import Floats
 from probclf.linear_model._blocks import Blocks, reciprocal
 from probclf.linear_model._objective import Objective, Parts

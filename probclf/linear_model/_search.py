@@ -107,6 +107,7 @@ class _Search:
             return step
         if (length := self._search_line(step, slope, after)) != 1:
             step *= length
+            self.gains[-1] *= max(length, 0.1)
         self._gradient, self._next_gradient = after, before
         combine(change, [1, -1], [after, before])
 
@@ -136,7 +137,8 @@ class _Search:
             return True
         if last < before:
             # The rest of a geometric series, which slows down if the search is long.
-            left = last * max(last / (before - last), 0.1) * max(len(gains) / 16, 1)
+            slowing = min(max(len(gains) / 16, 1), 4)
+            left = last * max(last / (before - last), 0.1) * slowing
         else:
             left = 100 * last
         return self._preconditioner.confirms(left, self._gradient, wanted)

@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from probclf import _threads
-from probclf._kernels import logistic as kernel
+from probclf._kernels import vectors as kernel
 from probclf._types import Floats
 
 _PIECE = 1 << 17

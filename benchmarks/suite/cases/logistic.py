@@ -11,6 +11,7 @@ import scipy.sparse
 
 from .. import workloads
 from ..calls import Call, Case, fit, predict
+from .gaussian import blobs
 
 
 @functools.cache
@@ -63,6 +64,12 @@ def _fit(problem: str, library: str) -> Call:
     return fit("LogisticRegression", data, library, C=C, **peer)
 
 
+def two_blobs() -> tuple[np.ndarray, np.ndarray]:
+    """Return well-scaled rows of two classes, which suit scikit-learn's default solver."""
+    X, y = blobs(50_000, 256)
+    return X, y % 2
+
+
 def _predictive(name: str, data: Any, n_rows: int) -> Any:
     return partial(
         predict, name, data, int(n_rows * workloads.SCALE), estimate="predictive"
@@ -73,6 +80,11 @@ CASES = [
     *(
         Case(f"{problem}: LogisticRegression fit", partial(_fit, problem), target)
         for problem, target in zip(PROBLEMS, (4, 1, 1), strict=True)
+    ),
+    Case(
+        "Dense 50,000 x 256, 2 classes: LogisticRegression fit",
+        partial(fit, "LogisticRegression", two_blobs),
+        1,
     ),
     Case(
         "letter: Laplace predictive, 1,000 rows",
