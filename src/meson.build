@@ -22,6 +22,7 @@ kernels = {
   'shifts': 'shifts.pyx',
   'tables': 'tables.pyx',
   'text': 'text/text.pyx',
+  'vectors': 'vectors.pyx',
   'viterbi': 'viterbi.pyx',
 }
 
