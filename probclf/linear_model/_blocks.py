@@ -24,9 +24,10 @@ class Blocks:
         self._whole = Piece(rows, objective.design.pending_centre)
         self._exact = rows.n_rows <= 2 * self._n_sampled
 
-        # Rough times, in nanoseconds.
-        per_value = (8 + objective.width) / (5 if rows.is_sparse else 16)
-        step = 1e5 + rows.n_rows * (10 + objective.width) + rows.size * per_value
+        # Rough times, in nanoseconds. They ignore the instruction set, as the result must.
+        width = 1 if k == 1 else k + 4
+        per_value = (8 + width) / (5 if rows.is_sparse else 16)
+        step = 1e5 + rows.n_rows * (10 + width) + rows.size * per_value
         per_row = 20 + 2 * size + size**2 / 40
         n_rows = rows.n_rows if self._exact else self._n_sampled
         update = k * (n_rows * per_row + 20 * size**2 + size**3 / 12)

@@ -22,7 +22,7 @@ Outcome = Literal["converged", "unfinished", "separable"]
 _ROUNDING = 1e-13  # the objective's value cannot confirm a smaller gain
 _MOST_CREEPS = 10  # steps that gain next to nothing, and yet move far
 _LONGEST_ROUND = 24
-_CACHED = 1 << 16  # the history of a longer point costs more than the steps that it saves
+_CACHED = 1 << 15  # the history of a longer point costs more than the steps that it saves
 
 
 class Result(NamedTuple):
@@ -84,7 +84,8 @@ class _Search:
             self.point = min(starts, key=lambda at: objective.evaluate(at, self._gradient))
         self.value = objective.evaluate(self.point, self._gradient)
         self.gains: list[float] = []
-        self._memory = 10 if len(self.point) < _CACHED else 3
+        size = len(self.point) // objective.width * objective.n_scores
+        self._memory = 10 if size < _CACHED else 3
         self._spare = objective.new_point(), objective.new_gradient()
         self._next_gradient = objective.new_gradient()
         self.forget()
