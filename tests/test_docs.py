@@ -114,6 +114,11 @@ def test_the_chart_and_the_headline_follow_the_measurements():
     assert_fresh("speedups.py")
 
 
+def test_the_reference_follows_the_docstrings():
+    pytest.importorskip("numpydoc")
+    assert sorted(assert_fresh("reference.py")) == REFERENCE
+
+
 def assert_fresh(script):
     pages = runpy.run_path(str(ROOT / "docs" / "scripts" / script))["pages"]()
     stale = [p.name for p, text in pages.items() if not p.exists() or read(p) != text]

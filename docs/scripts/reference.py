@@ -45,8 +45,7 @@ class Member:
 def public_modules() -> list[ModuleType]:
     """Return the package and its public modules."""
     names = sorted({module.name for module in pkgutil.iter_modules(probclf.__path__)})
-    # The command line has a page of its own.
-    wanted = [name for name in names if not name.startswith("_") and name != "cli"]
+    wanted = [name for name in names if not name.startswith("_")]
     return [probclf, *(importlib.import_module(f"probclf.{name}") for name in wanted)]
 
 
@@ -246,7 +245,8 @@ class Reference:
         yield (
             "Every public name, from its docstring. One in bold also imports from `probclf`"
             " itself.\nWhat several classes have in common is under"
-            " [shared methods and attributes](shared.md)."
+            " [shared methods and attributes](shared.md).\n"
+            "`probclf.__version__` is the version, as a string."
         )
         for module in self.modules:
             yield f"## [{module.__name__}]({file_name(module)})"
