@@ -105,8 +105,8 @@ def _first_stranger(array: NDArray[np.object_]) -> str:
         except (TypeError, ValueError, OverflowError):
             if len(place) == 2:
                 return (
-                    f" Encode or drop column {place[1]}, or use MixedNB: the fault is at"
-                    f" row {place[0]}."
+                    f" The fault is at row {place[0]}, column {place[1]}: encode or drop"
+                    " that column, or use MixedNB."
                 )
             if scipy.sparse.issparse(cell):
                 return " Join sparse rows with scipy.sparse.vstack."
