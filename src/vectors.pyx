@@ -46,7 +46,7 @@ def scale_deviations(
 # vectors pass.
 cdef enum:
     STRETCH = 1024
-    MOST_VECTORS = 16
+    MOST_VECTORS = 64
 
 
 def combine(double[::1] out, factors, vectors, int64_t size, int64_t start):

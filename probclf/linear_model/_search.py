@@ -22,7 +22,7 @@ Outcome = Literal["converged", "unfinished", "separable"]
 _ROUNDING = 1e-13  # the objective's value cannot confirm a smaller gain
 _MOST_CREEPS = 10  # steps that gain next to nothing, and yet move far
 _LONGEST_ROUND = 24
-_CACHED = 1 << 15  # the history of a longer point costs more than the steps that it saves
+_HISTORY = 1 << 17  # numbers: beyond the cache, past steps cost more than they save
 
 
 class Result(NamedTuple):
@@ -85,7 +85,7 @@ class _Search:
         self.value = objective.evaluate(self.point, self._gradient)
         self.gains: list[float] = []
         size = len(self.point) // objective.width * objective.n_scores
-        self._memory = 10 if size < _CACHED else 3
+        self._memory = min(max(_HISTORY // size, 3), 40)
         self._spare = objective.new_point(), objective.new_gradient()
         self._next_gradient = objective.new_gradient()
         self.forget()
@@ -134,7 +134,7 @@ class _Search:
         if len(gains) < n or not gains[-1]:
             return not gains[-1]
         last, before = sum(gains[-n:]), sum(gains[-2 * n : -n])
-        if before <= last < _ROUNDING * self.value:
+        if before <= last < n * n * _ROUNDING * self.value:  # rounding has stalled it
             return True
         if last < before:
             # The rest of a geometric series, which slows down if the search is long.

@@ -173,6 +173,16 @@ def test_collinear_columns_are_found_out_when_the_search_starts_on_the_diagonal(
     assert objective(LogisticRegression().fit(X, y), X, y) < 1.001 * best
 
 
+@pytest.mark.parametrize("seed", range(8))
+def test_a_search_that_rounding_stalls_has_converged(seed):
+    X, y = table(3, 150, 10, seed)
+    mixing = np.random.default_rng(seed).normal(size=(10, 10)) * np.logspace(0, -4, 10)
+    model = LogisticRegression(C=np.inf, tol=0)
+    expected = model.fit(X, y).predict_proba(X)
+    X = (X + 100) @ mixing.T
+    assert_allclose(model.fit(X, y).predict_proba(X), expected, atol=1e-4)
+
+
 def test_heavy_tails_are_not_taken_for_separable_rows():
     X, y = table(6, 600, 10)
     X = np.exp(2 * X)
