@@ -117,11 +117,25 @@ static int score_dense(const Linear *w, Batch *batch, int64_t first, double *sco
            read_dense(batch, first, m->n_rows);
 }
 
+/* Returns how many rows could be scored by column. */
+static int64_t score_by_column(const Linear *w, Batch *batch, double *scores) {
+    const Matrix *m = batch->matrix;
+    int single = m->values.type == F32 && m->row_step == 4;
+    if (!single && (m->values.type != F64 || m->row_step != 8)) return 0;
+    if (w->stride != 1 || w->centre) return 0;
+    if (m->domain != REALS && m->domain != COUNTS) return 0;
+    for (int64_t r = 0, n;; r += n) {
+        n = single ? odds_by_column(1, w, batch, r, scores + 2 * r)
+                   : odds_by_column(0, w, batch, r, scores + 2 * r);
+        if (!n) return r;
+    }
+}
+
 static void score_linear(const Linear *w, Batch *batch, double *scores) {
     const Matrix *m = batch->matrix;
     /* With several panels, more rows go through each while its weights are in L2. */
     if (w->n_classes > PANEL * LANES) batch->wanted = 8192;
-    int64_t first = score_in_place(w, batch, scores);
+    int64_t first = (m->starts.data ? score_in_place : score_by_column)(w, batch, scores);
     for (; first < m->n_rows; first += batch->n_rows) {
         double *into = scores + first * w->n_classes;
         if (!m->starts.data) {

@@ -61,3 +61,51 @@ static void dense_odds(const Linear *w, Dense X, Upcoming next, double *scores) 
         }
     }
 }
+
+enum { COLUMN_RUN = 1024 }; /* rows: long enough for the hardware to prefetch */
+
+/* sums += `count` columns, `step` bytes apart, times weights that are LANES apart. Returns
+ * the bits of all the values, or'ed. */
+INLINE Bits sum_columns(const int single, const int count, const char *from, ptrdiff_t step,
+                        const double *weights, int64_t n, double *sums) {
+    Bits any = {0};
+    for (int64_t r = 0; r < n; r += LANES) {
+        Vector sum = load(sums + r);
+        UNROLL for (int k = 0; k < count; k++) {
+            uintptr_t next = (uintptr_t)from + (count + k) * step + r * (single ? 4 : 8);
+            __builtin_prefetch((const void *)next, 0, 2);
+            Vector x = load_either(single, from + k * step, r);
+            sum += x * weights[k * LANES], any |= (Bits)x;
+        }
+        store(sums + r, sum);
+    }
+    return any;
+}
+
+/* dense_odds, to the same bits, for floats that lie by column as a data frame's do, with no
+ * transposing. Returns how many rows it has scored: none if a value is in doubt. */
+INLINE int64_t odds_by_column(const int single, const Linear *w, Batch *batch,
+                              int64_t first, double *scores) {
+    const Matrix *m = batch->matrix;
+    int64_t n = MIN(m->n_rows - first, COLUMN_RUN) / LANES * LANES;
+    if (!n || !reserve(batch, LANES * n)) return 0;
+    int64_t d = m->n_columns, whole = d / LANES * LANES, step = m->values.step, j;
+    const char *from = m->values.data + first * m->row_step;
+    double *sums = memset(batch->values, 0, (whole ? LANES : 1) * n * sizeof(double));
+    Bits any = {0};
+#define ADD(count, into)                                                               \
+    any |= sum_columns(single, count, from + j * step, LANES * step, w->table + j, n, into)
+    for (int lane = 0; lane < LANES; lane++) {
+        for (j = lane; j + 3 * LANES < whole; j += 4 * LANES) ADD(4, sums + lane * n);
+        for (; j < whole; j += LANES) ADD(1, sums + lane * n);
+    }
+    for (int half = LANES / 2; whole && half; half /= 2)
+        for (int64_t i = 0; i < half * n; i++) sums[i] += sums[i + half * n];
+    for (j = whole; j < d; j++) ADD(1, sums);
+#undef ADD
+    for (int64_t r = 0; r < n; r++)
+        scores[2 * r] = 0, scores[2 * r + 1] = sums[r] + w->bias[1];
+    for (int lane = 0; lane < LANES; lane++)
+        if (m->domain == COUNTS && any[lane] >> 63) return 0;
+    return plausible(sums, n, REALS, 0) ? n : 0;
+}

@@ -21,21 +21,23 @@ INLINE int64_t dense_batch_rows(const Matrix *m) {
 static int widen_columns(const Matrix *m, int64_t first, int64_t n, double *restrict to) {
     const Array *v = &m->values;
     int64_t d = m->n_columns, j = 0, line = 64 / MIN(MAX(labs(m->row_step), 1), 64);
-    int in_place = v->type == F64 && m->row_step == 8, counts = !in_place;
+    int single = v->type == F32 && m->row_step == 4;
+    int in_place = single || (v->type == F64 && m->row_step == 8), counts = !in_place;
     const char *from = v->data + first * m->row_step;
     for (; j + LANES <= d && n % LANES == 0; j += LANES) {
         double copies[LANES][BATCH_ROWS];
-        const double *columns[LANES];
+        const char *columns[LANES];
         for (int k = 0; k < LANES; k++) {
             const char *column = from + (j + k) * v->step;
             for (int64_t r = 2 * n; r < 3 * n; r += line)
                 __builtin_prefetch((void *)((uintptr_t)column + r * m->row_step), 0, 2);
             if (!in_place) counts &= widen(column, v->type, m->row_step, n, copies[k], 1);
-            columns[k] = in_place ? (const double *)column : copies[k];
+            columns[k] = in_place ? column : (const char *)copies[k];
         }
         for (int64_t r = 0; r < n; r += LANES) {
             Vector square[LANES];
-            UNROLL for (int k = 0; k < LANES; k++) square[k] = load(columns[k] + r);
+            UNROLL for (int k = 0; k < LANES; k++)
+                square[k] = load_either(single, columns[k], r);
             transpose_square(square);
             UNROLL for (int k = 0; k < LANES; k++) store(to + (r + k) * d + j, square[k]);
         }

@@ -27,6 +27,20 @@ INLINE Vector load(const double *from) {
     return v;
 }
 
+/* Elements i on of an array of float32 if `single`, else of float64. */
+INLINE Vector load_either(int single, const char *from, int64_t i) {
+    if (!single) return load((const double *)from + i);
+#if LANES == 8 && defined(__AVX512F__)
+    return _mm512_cvtps_pd(_mm256_loadu_ps((const float *)from + i));
+#elif LANES == 4 && defined(__FMA__)
+    return _mm256_cvtps_pd(_mm_loadu_ps((const float *)from + i));
+#else
+    Vector v;
+    UNROLL for (int k = 0; k < LANES; k++) v[k] = ((const float *)from)[i + k];
+    return v;
+#endif
+}
+
 INLINE void store(double *to, Vector v) { memcpy(to, &v, sizeof v); }
 
 /* a * b + c, rounded once where the CPU can. */

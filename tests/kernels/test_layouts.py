@@ -108,6 +108,18 @@ def test_dense_rows_in_either_order(dtype, n_classes, density):
         model = MultinomialNB().fit(given, y)
         assert_allclose(model.predict_joint_log_proba(given), expected, 1e-12)
         assert_array_equal(model.predict(given), expected.argmax(axis=1))
+        rounding = 0 if n_classes == 2 else 1e-9
+        assert_allclose(model.predict_proba(given), model.predict_proba(X), rounding)
+
+
+@pytest.mark.parametrize("n_classes", [2, 5])
+@pytest.mark.parametrize("n_features", [1, 8, 21])
+def test_a_negative_count_is_found_by_column(n_classes, n_features):
+    X = np.ones((700, n_features), order="F")
+    model = MultinomialNB().fit(X, np.arange(700) % n_classes)
+    X[601, -1] = -1
+    with pytest.raises(ValueError, match=f"at row 601, column {n_features - 1}"):
+        model.predict(X)
 
 
 @pytest.mark.parametrize("n_classes", [2, 5])
