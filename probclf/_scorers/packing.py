@@ -78,12 +78,17 @@ def _rows_and_lists(slope: SparseWeights) -> Arrays:
 def _put_in_turns(
     slope: SparseWeights, put: Callable[[int, Indices, Codes, Floats], None]
 ) -> None:
-    """Hand over blocks of classes one at a time, while other threads compute the next."""
-    turn = threading.Lock()
+    """Hand over blocks of classes in order, while other threads compute the next."""
+    turn, ready, due = threading.Lock(), {}, 0
 
     def take_turn(first: int, table: Table, weights: Floats) -> None:
+        nonlocal due
         with turn:
-            put(first, table.starts, table.columns, weights)
+            ready[first] = table, weights
+            while due in ready:
+                table, weights = ready.pop(due)
+                put(due, table.starts, table.columns, weights)
+                due += table.n_classes
 
     slope.map_blocks(take_turn)
 

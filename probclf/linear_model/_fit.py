@@ -16,7 +16,8 @@ from probclf.linear_model._design import arrange
 from probclf.linear_model._laplace import Laplace
 from probclf.linear_model._model import LogisticModel
 from probclf.linear_model._objective import Objective
-from probclf.linear_model._search import minimise
+from probclf.linear_model._search import largest_lead, minimise
+from probclf.linear_model._separation import a_column_separates
 
 _COMPLAINTS = {
     "separable": "The classes are separable, at least in part, so without a penalty no"
@@ -84,8 +85,16 @@ def fit(
             print(f"round {n_rounds}: objective {value * unit:.10g}", flush=True)
 
     result = minimise(objective, starts, settings.tol, settings.max_rounds, report)
-    if result.outcome != "converged":
-        warn(_COMPLAINTS[result.outcome], ConvergenceWarning)
+    outcome = result.outcome
+    if (
+        outcome == "converged"
+        and not objective.penalty
+        and largest_lead(objective, result.point) > 10
+        and a_column_separates(rows, labels, weights, n_classes, settings.fit_intercept)
+    ):
+        outcome = "separable"
+    if outcome != "converged":
+        warn(_COMPLAINTS[outcome], ConvergenceWarning)
     found, intercepts = objective.coefficients(result.point)
     mode = LogisticModel(
         classes, features, found, intercepts, design.centre, class_mass, result.n_rounds

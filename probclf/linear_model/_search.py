@@ -185,6 +185,11 @@ def _runs_away(objective: Objective, step: Floats) -> bool:
 
     Without a penalty, each step on separable rows raises them by 2 or more for ever.
     """
+    return largest_lead(objective, step) > 0.3
+
+
+def largest_lead(objective: Objective, step: Floats) -> float:
+    """Return the most that a step, or a point, adds to the log odds of a row's class."""
     table, k = objective.parts(step).table, objective.n_scores
 
     def largest_rise(piece: Piece, span: slice) -> float:
@@ -197,4 +202,4 @@ def _runs_away(objective: Objective, step: Floats) -> bool:
             rise = scores[np.arange(len(labels)), labels] - scores[:, :k].min(axis=1)
         return float(rise.max(where=objective.weights[span] > 0, initial=0))
 
-    return max(objective.passes.map(largest_rise)) > 0.3
+    return float(max(objective.passes.map(largest_rise)))

@@ -5,6 +5,7 @@ import pytest
 import scipy.sparse
 from numpy.testing import assert_allclose, assert_array_equal
 
+import probclf
 from probclf import BernoulliNB, ComplementNB, LinearDiscriminantAnalysis, MultinomialNB
 from probclf._kernels.linear import PackedWeights
 
@@ -144,3 +145,15 @@ def test_duplicate_coordinates_sum_without_wrapping(rows):
     ]
     assert BernoulliNB().fit(X, [0, 0, 1, 1]).feature_count_.tolist() == [[1, 0], [0, 1]]
     assert X.nnz == 4
+
+
+def test_compiled_weights_do_not_depend_on_the_threads():
+    X, y = zipf_counts(20_000, 60, 30_011), np.arange(20_000) % 1500
+    try:
+        probclf.set_num_threads(1)
+        expected = arrays_of(MultinomialNB().fit(X, y))
+        probclf.set_num_threads(4)
+        for name, array in arrays_of(MultinomialNB().fit(X, y)).items():
+            assert_array_equal(array, expected[name])
+    finally:
+        probclf.set_num_threads(None)

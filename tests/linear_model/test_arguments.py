@@ -131,3 +131,20 @@ def test_new_priors_replace_those_of_the_weighted_rows():
 def test_verbose_prints_each_round(capsys):
     model = LogisticRegression(verbose=1).fit(X, Y)
     assert capsys.readouterr().out.count("objective") == model.n_iter_[0]
+
+
+@pytest.mark.parametrize("n_classes", [2, 3])
+@pytest.mark.parametrize("fit_intercept", [True, False])
+@pytest.mark.parametrize("form", [np.asarray, scipy.sparse.csr_array])
+def test_a_rare_column_of_one_class_warns_among_many_rows(n_classes, fit_intercept, form):
+    rng = np.random.default_rng(0)
+    rows, y = rng.normal(size=(30_000, 4)), np.arange(30_000) % n_classes
+    rows[:, 0] += y
+    rows[:, 3] = 0
+    rows[[0, n_classes], 3] = 1
+    model = LogisticRegression(C=np.inf, fit_intercept=fit_intercept)
+    with pytest.warns(ConvergenceWarning, match="separable"):
+        model.fit(form(rows), y)
+    rows[:n_classes, 3] = 1  # now every class has it
+    rows[-1, 0] = 50  # and a row of the last is far from any doubt
+    assert abs(model.fit(form(rows), y).coef_[:, 3]).max() < 5
