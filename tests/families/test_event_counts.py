@@ -10,7 +10,7 @@ import scipy.sparse
 import scipy.stats
 from models.events import density, mass, routines
 from numpy.testing import assert_allclose, assert_array_equal
-from scipy.special import betaln, softmax
+from scipy.special import beta, betaln, softmax
 
 from probclf import BernoulliNB, GeometricNB, MultinomialNB, PoissonNB
 from probclf._statistics import minima
@@ -179,8 +179,8 @@ def test_the_geometric_marginal_likelihood_is_a_ratio_of_beta_functions(alpha):
 @pytest.mark.parametrize(
     ("kind", "predictive"),
     [
-        (PoissonNB, scipy.stats.nbinom(4.5, 3 / 4)),
-        (GeometricNB, scipy.stats.betanbinom(1, 3.5, 4.5)),
+        (PoissonNB, scipy.stats.nbinom(4.5, 3 / 4).pmf),
+        (GeometricNB, lambda x: beta(3.5 + 1, 4.5 + x) / beta(3.5, 4.5)),
     ],
 )
 def test_draws_average_to_the_posterior_predictive(kind, predictive):
@@ -193,7 +193,7 @@ def test_draws_average_to_the_posterior_predictive(kind, predictive):
     for out in scores:
         model.family.draw(model.statistics, rng).score(rows, out)
     mean = np.exp(scores[..., 0] + model.family.log_constant(rows)).mean(axis=0)
-    assert_allclose(mean, predictive.pmf(x[:, 0]), rtol=0.04)
+    assert_allclose(mean, predictive(x[:, 0]), rtol=0.04)
 
 
 def test_the_poisson_rate():
