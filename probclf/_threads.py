@@ -1,8 +1,8 @@
 """A pool of Python threads over kernels that release the GIL.
 
-There is no OpenMP, which hangs after ``fork`` and stalls beside OpenBLAS. Callers cut
-their work into pieces without looking at the number of threads, so results never depend
-on it, and keep the pieces short, so that Ctrl-C is seen between them.
+There is no OpenMP, which hangs after ``fork`` and stalls beside OpenBLAS. No cut that
+could change a sum looks at the number of threads, so results never depend on it. Callers
+keep their pieces short, so that Ctrl-C is seen between them.
 """
 
 import contextlib
